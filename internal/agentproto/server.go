@@ -1,0 +1,70 @@
+// Package agentproto holds the wire types that the server and the agent
+// share. They are those of Ironic and ironic-python-agent.
+package agentproto
+
+import "encoding/json"
+
+// Masked stands in for a secret, such as a token that was already revealed.
+const Masked = "******"
+
+// Kernel parameters that the server gives the agent.
+const (
+	ParamAPIURL = "ipa-api-url"
+	// ParamCollectors, when present, makes the agent post inspection data.
+	ParamCollectors = "ipa-inspection-collectors"
+	// ParamFingerprint pins the server's certificate: the SHA-256 of its DER
+	// form, in hexadecimal. It replaces the checks of name, issuer and dates.
+	ParamFingerprint = "ingot-api-fingerprint"
+)
+
+// Node is the part of a node that an agent gets, with secrets masked.
+type Node struct {
+	UUID               string          `json:"uuid"`
+	Properties         json.RawMessage `json:"properties"`
+	InstanceInfo       json.RawMessage `json:"instance_info"`
+	DriverInternalInfo json.RawMessage `json:"driver_internal_info"`
+}
+
+// Port is the part of a port that an agent gets.
+type Port struct {
+	UUID       string `json:"uuid"`
+	Address    string `json:"address"`
+	PXEEnabled bool   `json:"pxe_enabled"`
+}
+
+// Lookup is the reply to GET /v1/lookup and to POST /v1/continue_inspection.
+type Lookup struct {
+	Node   Node   `json:"node"`
+	Config Config `json:"config"`
+}
+
+// Config is the server's settings for an agent.
+type Config struct {
+	// HeartbeatTimeout is in seconds.
+	HeartbeatTimeout int `json:"heartbeat_timeout"`
+	// Token is in clear in the first reply for a boot, and Masked afterwards.
+	Token            string   `json:"agent_token"`
+	TokenRequired    bool     `json:"agent_token_required"`
+	MD5Enabled       bool     `json:"agent_md5_checksum_enable"`
+	PermittedFormats []string `json:"permitted_image_formats"`
+}
+
+// Heartbeat is the body of POST /v1/heartbeat/{node}.
+type Heartbeat struct {
+	CallbackURL string `json:"callback_url"`
+	Token       string `json:"agent_token"`
+	Version     string `json:"agent_version,omitempty"`
+	// VerifyCA is the agent's self-signed certificate, in PEM.
+	VerifyCA string `json:"agent_verify_ca,omitempty"`
+}
+
+// EraseSettings are the keys of driver_internal_info that steer an erase.
+type EraseSettings struct {
+	RandomPasses          int  `json:"agent_erase_devices_iterations"`
+	Zeroize               bool `json:"agent_erase_devices_zeroize"`
+	ContinueIfSecureFails bool `json:"agent_continue_if_secure_erase_failed"`
+	NVMeSecureErase       bool `json:"agent_enable_nvme_secure_erase"`
+	ATASecureErase        bool `json:"agent_enable_ata_secure_erase"`
+	SkipReadOnly          bool `json:"agent_erase_skip_read_only"`
+	Concurrency           int  `json:"disk_erasure_concurrency"`
+}
