@@ -1,0 +1,219 @@
+// Package bmc simulates baseboard management controllers that speak Redfish or
+// IPMI. It follows the specifications and imports nothing of the product, so
+// that a driver and its test double cannot share a mistake through shared code.
+package bmc
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// Boot is a boot override.
+type Boot struct {
+	// Device is "" (no override), "pxe", "disk", "cdrom" or "bios".
+	Device           string
+	Persistent, UEFI bool
+}
+
+// Machine is the computer behind a BMC. A bootDevice is a Boot.Device.
+type Machine interface {
+	IsOn() bool
+	PowerOn(bootDevice string) error
+	PowerOff() error
+	Reset(bootDevice string) error
+	// Shutdown presses the ACPI power button; it need not wait for the effect.
+	Shutdown() error
+}
+
+// Config describes one BMC.
+type Config struct {
+	// Addr is host:port. Port 0 picks a free one.
+	Addr               string
+	Username, Password string
+	MACs               []string
+	UEFI               bool
+	Machine            Machine
+	// OnAction, if set, is called before each state-changing action with "on",
+	// "off", "soft off", "reset", "soft reset" or "boot DEVICE" ("boot none"
+	// clears the override). It also sees a request that would change nothing,
+	// such as "off" for a machine that is off. An error makes the BMC refuse.
+	OnAction func(action string) error
+}
+
+func (c Config) check() error {
+	if c.Addr == "" || c.Username == "" || c.Machine == nil {
+		return errors.New("a simulated BMC needs an address, a user name and a machine")
+	}
+	return nil
+}
+
+// The power actions, as OnAction and Actions spell them.
+const (
+	actionOn        = "on"
+	actionOff       = "off"
+	actionSoftOff   = "soft off"
+	actionReset     = "reset"
+	actionSoftReset = "soft reset"
+)
+
+// maxActions bounds the log of a BMC that is left running.
+const maxActions = 100_000
+
+var (
+	errAlready    = errors.New("the machine is already in that power state")
+	errPoweredOff = errors.New("the machine is powered off")
+)
+
+// Server is a running BMC.
+type Server struct {
+	config Config
+	driver string
+	addr   string
+	info   map[string]any
+	logins func() int
+	stop   func() error
+
+	// acting serialises actions. It is apart from mu so that reads, and an
+	// OnAction that looks at the server, never wait for a slow machine.
+	acting sync.Mutex
+	closed bool
+
+	mu       sync.Mutex
+	boot     Boot
+	revision int
+	actions  []string
+	updating bool
+}
+
+func newServer(config Config, driver string) *Server {
+	return &Server{config: config, driver: driver, boot: Boot{UEFI: config.UEFI}}
+}
+
+// Driver returns the hardware type that fits: "redfish" or "ipmi".
+func (s *Server) Driver() string { return s.driver }
+
+// DriverInfo returns the complete driver_info to reach the BMC.
+func (s *Server) DriverInfo() map[string]any { return maps.Clone(s.info) }
+
+// Addr returns the host:port that the BMC listens on.
+func (s *Server) Addr() string { return s.addr }
+
+// Logins counts the open sessions.
+func (s *Server) Logins() int { return s.logins() }
+
+// Actions returns the actions carried out, oldest first.
+func (s *Server) Actions() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.actions)
+}
+
+// Boot returns the override that the next start will use.
+func (s *Server) Boot() Boot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.boot
+}
+
+// SetUpdateRunning starts or completes a firmware update task. IPMI has no
+// way to show one.
+func (s *Server) SetUpdateRunning(running bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.updating = running
+}
+
+// Close stops the BMC and waits for an action under way. The machine is left
+// as it is.
+func (s *Server) Close() error {
+	err := s.stop()
+	s.acting.Lock()
+	defer s.acting.Unlock()
+	s.closed = true
+	return err
+}
+
+// act asks OnAction, runs do and logs the action if it succeeded.
+func (s *Server) act(action string, do func() error) error {
+	s.acting.Lock()
+	defer s.acting.Unlock()
+	if s.closed {
+		return errors.New("the BMC is shutting down")
+	}
+	if s.config.OnAction != nil {
+		if err := s.config.OnAction(action); err != nil {
+			return err
+		}
+	}
+	if err := do(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revision++
+	if len(s.actions) == maxActions {
+		s.actions = s.actions[1:]
+	}
+	s.actions = append(s.actions, action)
+	return nil
+}
+
+func (s *Server) power(action string) error {
+	m := s.config.Machine
+	return s.act(action, func() error {
+		switch on := m.IsOn(); {
+		case action == actionOn && on:
+			return errAlready
+		case action == actionOn:
+			return s.start(m.PowerOn)
+		case !on && (action == actionOff || action == actionSoftOff):
+			return errAlready
+		case !on:
+			return errPoweredOff
+		case action == actionOff:
+			return m.PowerOff()
+		case action == actionSoftOff:
+			return m.Shutdown()
+		default:
+			return s.start(m.Reset)
+		}
+	})
+}
+
+// start boots the machine, which uses up a one-time override.
+func (s *Server) start(boot func(device string) error) error {
+	if err := boot(s.Boot().Device); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.boot.Persistent {
+		s.boot.Device = ""
+	}
+	return nil
+}
+
+func (s *Server) setBoot(boot Boot) error {
+	name := boot.Device
+	if name == "" {
+		name, boot.Persistent = "none", false
+	}
+	return s.act("boot "+name, func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.boot = boot
+		return nil
+	})
+}
+
+// keyOf finds the wire spelling of a value in a table.
+func keyOf[K comparable](table map[K]string, value string) (key K) {
+	for k, v := range table {
+		if v == value {
+			return k
+		}
+	}
+	return key
+}
