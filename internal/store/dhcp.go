@@ -1,0 +1,57 @@
+package store
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+func addressNumber(a netip.Addr) int64 { return int64(binary.BigEndian.Uint32(a.AsSlice())) }
+
+func numberAddress(n int64) netip.Addr {
+	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(n))))
+}
+
+// LeaseAddress gives mac an IPv4 address from first to last: the one it had,
+// else one never used, else the one that expired longest ago.
+func (tx *Tx) LeaseAddress(mac string, first, last netip.Addr, lifetime time.Duration) (netip.Addr, error) {
+	low, high, now := addressNumber(first), addressNumber(last), model.Now()
+	candidates := []Cond{
+		{`SELECT address FROM dhcp_leases WHERE mac = ? AND address BETWEEN ? AND ?`, []any{mac, low, high}},
+		{`SELECT free FROM (SELECT CAST(? AS BIGINT) AS free UNION SELECT address + 1 FROM dhcp_leases) AS gaps
+			WHERE free BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM dhcp_leases WHERE address = free)
+			ORDER BY free LIMIT 1`, []any{low, low, high}},
+		{`SELECT address FROM dhcp_leases WHERE expires_at < ? AND address BETWEEN ? AND ? ORDER BY expires_at LIMIT 1`,
+			[]any{now.UnixMicro(), low, high}},
+	}
+	// Writing this row makes those who lease take turns.
+	if err := tx.exec(`UPDATE settings SET value = value WHERE name = 'key_digest'`); err != nil {
+		return netip.Addr{}, err
+	}
+	for _, c := range candidates {
+		address, err := value[int64](tx.Reader, c.text, c.args...)
+		if err != nil {
+			return netip.Addr{}, err
+		}
+		if address == 0 {
+			continue
+		}
+		if err := tx.exec(`DELETE FROM dhcp_leases WHERE mac = ? OR address = ?`, mac, address); err != nil {
+			return netip.Addr{}, err
+		}
+		return numberAddress(address), tx.exec(`INSERT INTO dhcp_leases (address, mac, expires_at) VALUES (?, ?, ?)`,
+			address, mac, now.Add(lifetime).UnixMicro())
+	}
+	return netip.Addr{}, model.Unavailable.Errorf("every address from %s to %s is leased; widen the DHCP range", first, last)
+}
+
+// DeclineAddress keeps the address that mac holds from everyone for a while.
+func (tx *Tx) DeclineAddress(mac string, address netip.Addr, quarantine time.Duration) error {
+	if !address.Is4() {
+		return model.Invalid.Errorf("%s is not an IPv4 address", address)
+	}
+	return tx.exec(`UPDATE dhcp_leases SET mac = NULL, expires_at = ? WHERE mac = ? AND address = ?`,
+		model.Now().Add(quarantine).UnixMicro(), mac, addressNumber(address))
+}

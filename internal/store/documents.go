@@ -1,0 +1,40 @@
+package store
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Document is a kind of bulky record, of which a node has at most one and
+// which is only ever read or replaced whole.
+type Document[T any] struct{ kind string }
+
+// The kinds of document.
+var (
+	Inventories   = Document[model.Inventory]{"inventory"}
+	BIOSSettings  = Document[[]model.BIOSSetting]{"bios"}
+	SensorReports = Document[model.SensorReport]{"sensors"}
+)
+
+// Get returns a node's document and whether there is one.
+func (d Document[T]) Get(r Reader, nodeUUID string) (doc T, found bool, err error) {
+	body, err := value[string](r, `SELECT body FROM documents WHERE node_uuid = ? AND kind = ?`, nodeUUID, d.kind)
+	if err != nil || body == "" {
+		return doc, false, err
+	}
+	err = json.Unmarshal([]byte(body), &doc)
+	return doc, err == nil, err
+}
+
+// Put replaces a node's document.
+func (d Document[T]) Put(tx *Tx, nodeUUID string, doc T) error {
+	body, err := json.Marshal(doc)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO documents (node_uuid, kind, body) VALUES (?, ?, ?)
+		ON CONFLICT (node_uuid, kind) DO UPDATE SET body = excluded.body`,
+		nodeUUID, d.kind, strings.ToValidUTF8(string(body), "\uFFFD"))
+}

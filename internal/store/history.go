@@ -1,0 +1,64 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// History is the table of what happened to nodes. Always ask for one node's
+// entries: only they are indexed.
+var History = newTable("history", "Node history record", func(e *model.Event) *model.Record { return &e.Record },
+	text("node_uuid", func(e *model.Event) *string { return &e.NodeUUID }),
+	text("severity", func(e *model.Event) *model.Severity { return &e.Severity }),
+	text("event_type", func(e *model.Event) *string { return &e.Type }),
+	text("event", func(e *model.Event) *string { return &e.Text }),
+	text("conductor", func(e *model.Event) *string { return &e.Host }),
+	text("user_name", func(e *model.Event) *string { return &e.Actor.User }),
+	text("project", func(e *model.Event) *string { return &e.Actor.Project }),
+	text("state", func(e *model.Event) *lifecycle.State { return &e.State }),
+	text("target_provision_state", func(e *model.Event) *lifecycle.State { return &e.TargetState }),
+	number("duration", func(e *model.Event) *time.Duration { return &e.Duration }),
+)
+
+// Record adds an entry to a node's history, in the name of the Actor.
+func (tx *Tx) Record(n *model.Node, e model.Event) error {
+	e.NodeUUID, e.State, e.TargetState = n.UUID, n.State, n.TargetState
+	e.Severity, e.Text = cmp.Or(e.Severity, model.Info), model.Shorten(e.Text, model.MaxMessage)
+	e.Host, e.Actor = tx.store.opts.Host, tx.Actor
+	return History.Insert(tx, &e)
+}
+
+// recordChange is called for every update, so that no transition is missed.
+func (tx *Tx) recordChange(old, n *model.Node) error {
+	if n.State != old.State {
+		e := model.Event{
+			Type: "transition", Text: fmt.Sprintf("%s -> %s", old.State, n.State),
+			Duration: n.StateChangedAt.Sub(cmp.Or(old.StateChangedAt, old.CreatedAt)),
+		}
+		if err := tx.Record(n, e); err != nil {
+			return err
+		}
+	}
+	switch {
+	case n.Maintenance && !old.Maintenance:
+		return tx.Record(n, model.Event{Type: "maintenance", Text: "Maintenance began: " + cmp.Or(n.MaintenanceReason, "no reason given")})
+	case old.Maintenance && !n.Maintenance:
+		return tx.Record(n, model.Event{Type: "maintenance", Text: "Maintenance ended"})
+	}
+	return nil
+}
+
+// NodesWithHistoryOver lists the nodes that have more than keep entries.
+func (r Reader) NodesWithHistoryOver(keep int) ([]string, error) {
+	return values[string](r, `SELECT node_uuid FROM history GROUP BY node_uuid HAVING COUNT(*) > ?`, int64(keep))
+}
+
+// TrimHistory drops all but the newest keep entries of a node.
+func (tx *Tx) TrimHistory(nodeUUID string, keep int) error {
+	return tx.exec(`DELETE FROM history WHERE node_uuid = ? AND id <=
+		(SELECT id FROM history WHERE node_uuid = ? ORDER BY id DESC LIMIT 1 OFFSET ?)`, nodeUUID, nodeUUID, int64(keep))
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Operations is the table of work under way.
+var Operations = newTable("operations", "Operation", func(o *model.Operation) *model.Record { return &o.Record },
+	text("node_uuid", func(o *model.Operation) *string { return &o.NodeUUID }),
+	text("work", func(o *model.Operation) *lifecycle.Work { return &o.Work }),
+	sealed(encoded("request", func(o *model.Operation) *model.Request { return &o.Request })),
+	sealed(encoded("plan", func(o *model.Operation) *[]model.Step { return &o.Plan })),
+	number("step_index", func(o *model.Operation) *int { return &o.Cursor }),
+	text("phase", func(o *model.Operation) *string { return &o.Phase }),
+	object("checkpoint", func(o *model.Operation) *model.Object { return &o.Checkpoint }),
+	stamp("step_started_at", func(o *model.Operation) *time.Time { return &o.StepStartedAt }),
+	stamp("phase_started_at", func(o *model.Operation) *time.Time { return &o.PhaseStartedAt }),
+	encoded("agent_version", func(o *model.Operation) *json.RawMessage { return &o.AgentVersion }),
+	encoded("breakdown", func(o *model.Operation) **model.Breakdown { return &o.Breakdown }),
+	text("owner", func(o *model.Operation) *string { return &o.Owner }),
+	number("epoch", func(o *model.Operation) *int { return &o.Epoch }),
+	flag("crashed", func(o *model.Operation) *bool { return &o.Crashed }),
+	number("attempt", func(o *model.Operation) *int { return &o.Attempt }),
+	text("pause", func(o *model.Operation) *model.Pause { return &o.Pause }),
+	text("waiting_for", func(o *model.Operation) *string { return &o.WaitingFor }),
+	stamp("wake_at", func(o *model.Operation) *time.Time { return &o.WakeAt }),
+	stamp("deadline", func(o *model.Operation) *time.Time { return &o.Deadline }),
+	flag("interruptible", func(o *model.Operation) *bool { return &o.Interruptible }),
+	number("signals", func(o *model.Operation) *int { return &o.Mail.Signals }),
+	flag("abort_asked", func(o *model.Operation) *bool { return &o.Mail.Abort }),
+	encoded("next_request", func(o *model.Operation) **model.Request { return &o.Mail.Then }),
+	object("report", func(o *model.Operation) *model.Object { return &o.Mail.Report }),
+)
+
+// runnable matches the parked operations that no newer one is stacked on.
+const runnable = `owner IS NULL AND wake_at IS NOT NULL AND NOT EXISTS
+	(SELECT 1 FROM operations newer WHERE newer.node_uuid = operations.node_uuid AND newer.id > operations.id)`
+
+// Operation returns the newest operation on a node, or nil if it is at rest.
+func (r Reader) Operation(nodeUUID string) (*model.Operation, error) {
+	ops, err := Operations.List(r, Query{Where: []Cond{Equal("node_uuid", nodeUUID)}, Descending: true, Limit: 1})
+	if err != nil || len(ops) == 0 {
+		return nil, err
+	}
+	return ops[0], nil
+}
+
+// DueNodes lists the nodes whose operation should run by now, most overdue first.
+func (r Reader) DueNodes(now time.Time, limit int) ([]string, error) {
+	return values[string](r, `SELECT node_uuid FROM operations WHERE wake_at <= ? AND `+runnable+` ORDER BY wake_at LIMIT ?`,
+		now.UnixMicro(), int64(limit))
+}
+
+// NextWake returns when the next operation is due, or the zero time.
+func (r Reader) NextWake() (time.Time, error) {
+	next, err := value[sql.NullInt64](r, `SELECT wake_at FROM operations WHERE `+runnable+` ORDER BY wake_at LIMIT 1`)
+	if !next.Valid {
+		return time.Time{}, err
+	}
+	return time.UnixMicro(next.Int64), err
+}
+
+// Orphaned matches the operations whose owner's lease is gone.
+func Orphaned() Cond {
+	return Cond{text: `owner IS NOT NULL AND owner NOT IN (SELECT lease FROM servers)`}
+}

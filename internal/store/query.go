@@ -1,0 +1,183 @@
+package store
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Cond is one test in a WHERE clause. The column names given to the functions
+// that make one come from code, never from a client.
+type Cond struct {
+	text string
+	args []any
+}
+
+var never = Cond{text: "1 = 0"}
+
+// storable reports whether both databases accept s as text.
+func storable(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+// Equal matches a text column; the empty string matches an unset one.
+func Equal[S ~string](column string, value S) Cond {
+	switch {
+	case value == "":
+		return Set(column, false)
+	case !storable(string(value)):
+		return never
+	}
+	return Cond{column + " = ?", []any{string(value)}}
+}
+
+// Flag matches a boolean column.
+func Flag(column string, value bool) Cond { return Cond{column + " = ?", []any{bit(value)}} }
+
+// Set matches the rows in which a column is, or is not, set.
+func Set(column string, set bool) Cond {
+	if set {
+		return Cond{text: column + " IS NOT NULL"}
+	}
+	return Cond{text: column + " IS NULL"}
+}
+
+// In matches any of the values.
+func In[S ~string](column string, values ...S) Cond {
+	var args []any
+	for _, v := range values {
+		if storable(string(v)) {
+			args = append(args, string(v))
+		}
+	}
+	if len(args) == 0 {
+		return never
+	}
+	return Cond{column + " IN (" + marks(len(args)) + ")", args}
+}
+
+// Contains matches a part of a text column, in any letter case.
+func Contains(column, part string) Cond {
+	if !storable(part) {
+		return never
+	}
+	escaped := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(part)
+	return Cond{"LOWER(" + column + ") LIKE LOWER(?) ESCAPE '!'", []any{"%" + escaped + "%"}}
+}
+
+// Any matches the rows that meet at least one of conds.
+func Any(conds ...Cond) Cond {
+	if len(conds) == 0 {
+		return never
+	}
+	return join(" OR ", conds)
+}
+
+// OfNode matches the rows whose node meets all of conds.
+func OfNode(conds ...Cond) Cond {
+	inner := join(" AND ", conds)
+	return Cond{"node_uuid IN (SELECT uuid FROM nodes WHERE " + inner.text + ")", inner.args}
+}
+
+func join(operator string, conds []Cond) Cond {
+	if len(conds) == 0 {
+		return Cond{text: "1 = 1"}
+	}
+	var all Cond
+	parts := make([]string, len(conds))
+	for i, c := range conds {
+		parts[i] = "(" + c.text + ")"
+		all.args = append(all.args, c.args...)
+	}
+	all.text = strings.Join(parts, operator)
+	return all
+}
+
+// Query selects a page of records.
+type Query struct {
+	Where []Cond
+	// Columns, if not nil, are the only ones read besides id and uuid.
+	Columns []string
+	// SortKey is a column; by default records come in order of creation.
+	SortKey    string
+	Descending bool
+	// After is the UUID of the last record of the previous page.
+	After string
+	// Limit is the size of the page; 0 means no limit.
+	Limit int
+}
+
+// Where lists all the records that meet conds, oldest first.
+func (t *Table[T]) Where(r Reader, conds ...Cond) ([]*T, error) {
+	return t.List(r, Query{Where: conds})
+}
+
+// Count counts the records that meet conds.
+func (t *Table[T]) Count(r Reader, conds ...Cond) (int, error) {
+	where := join(" AND ", conds)
+	return value[int](r, "SELECT COUNT(*) FROM "+t.name+" WHERE "+where.text, where.args...)
+}
+
+// List returns a page of records. Unset values sort before all others.
+func (t *Table[T]) List(r Reader, q Query) ([]*T, error) {
+	if q.SortKey == "" {
+		q.SortKey = "id"
+	}
+	key, ok := t.column(q.SortKey)
+	if !ok || key.opaque {
+		return nil, model.Invalid.Errorf("The sort_key value %s is an invalid field for sorting.", model.Shorten(q.SortKey, 80))
+	}
+	conds := q.Where
+	if q.After != "" {
+		marker, err := t.GetBy(r, "uuid", q.After)
+		if err != nil {
+			return nil, err
+		}
+		conds = append(slices.Clip(conds), after(key.name, key.get(marker), t.record(marker).ID, q.Descending))
+	}
+	columns, text := t.columns, t.selectAll
+	if q.Columns != nil {
+		columns = slices.DeleteFunc(slices.Clone(columns), func(c column[T]) bool {
+			return c.name != "id" && c.name != "uuid" && !slices.Contains(q.Columns, c.name)
+		})
+		text = t.selecting(columns)
+	}
+	where := join(" AND ", conds)
+	text += " WHERE " + where.text + " ORDER BY " + order(key.name, q.Descending)
+	if q.Limit > 0 {
+		text, where.args = text+" LIMIT ?", append(where.args, int64(q.Limit))
+	}
+	return t.scan(r, columns, text, where.args)
+}
+
+func order(key string, descending bool) string {
+	byID, byKey := "id", key+" NULLS FIRST, "
+	if descending {
+		byID, byKey = "id DESC", key+" DESC NULLS LAST, "
+	}
+	if key == "id" {
+		return byID
+	}
+	return byKey + byID
+}
+
+// after matches the rows that order puts behind the one with this value and id.
+func after(key string, value any, id int64, descending bool) Cond {
+	beyond := " > ?"
+	if descending {
+		beyond = " < ?"
+	}
+	switch {
+	case key == "id":
+		return Cond{"id" + beyond, []any{id}}
+	case value == nil && descending:
+		return Cond{key + " IS NULL AND id < ?", []any{id}}
+	case value == nil:
+		return Cond{key + " IS NOT NULL OR id > ?", []any{id}}
+	}
+	cond := Cond{key + beyond + " OR (" + key + " = ? AND id" + beyond + ")", []any{value, value, id}}
+	if descending {
+		return Any(cond, Set(key, false))
+	}
+	return cond
+}

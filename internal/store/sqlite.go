@@ -1,0 +1,233 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	modernc "modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// maxGroup bounds how long the first request of a group waits for the rest.
+	maxGroup = 256
+	// maxStatements bounds the cache, as clients choose the columns of a list.
+	maxStatements = 512
+)
+
+var errClosed = errors.New("the database is closed")
+
+// sqlite has many readers and one writer, which commits all the requests that
+// are waiting as a group, so that they share one fsync.
+type sqlite struct {
+	db            *sql.DB
+	conn          *sql.Conn
+	lock          *os.File
+	reads, writes *statements
+	jobs          chan *job
+	stop, stopped chan struct{}
+}
+
+type job struct {
+	fn   func(runner) error
+	err  error
+	done chan struct{}
+}
+
+func openSQLite(ctx context.Context, path string) (backend, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lockFile(path + ".lock")
+	if err != nil {
+		return nil, err
+	}
+	pragmas := url.Values{"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(1)"}}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas.Encode()}).String())
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	connections := min(runtime.GOMAXPROCS(0), 8) + 2
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", path, err), db.Close(), lock.Close())
+	}
+	s := &sqlite{
+		db: db, conn: conn, lock: lock, reads: &statements{on: db}, writes: &statements{on: conn},
+		jobs: make(chan *job), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	go s.write()
+	return s, nil
+}
+
+func (*sqlite) dialect() dialect {
+	return dialect{
+		name: "sqlite3", idType: "INTEGER PRIMARY KEY", blobType: "BLOB",
+		now: "CAST(unixepoch('subsec') * 1000000 AS INTEGER)",
+		duplicate: func(err error) (string, bool) {
+			e, ok := errors.AsType[*modernc.Error](err)
+			if !ok || e.Code() != sqlite3.SQLITE_CONSTRAINT_UNIQUE {
+				return "", false
+			}
+			_, columns, _ := strings.Cut(e.Error(), "UNIQUE constraint failed: ")
+			columns, _, _ = strings.Cut(columns, " (")
+			return strings.ReplaceAll(columns, ".", "_"), true
+		},
+	}
+}
+
+func (s *sqlite) pool() *sql.DB { return s.db }
+
+// reader ignores ctx: local reads are short, and the driver would start a
+// goroutine for each statement to watch it.
+func (s *sqlite) reader(context.Context) runner { return s.reads }
+
+func (s *sqlite) transact(ctx context.Context, fn func(runner) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j := &job{fn: fn, done: make(chan struct{})}
+	select {
+	case s.jobs <- j:
+		<-j.done
+		return j.err
+	case <-s.stop:
+		return errClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *sqlite) write() {
+	defer close(s.stopped)
+	for {
+		select {
+		case first := <-s.jobs:
+			group, err := s.commitGroup(first)
+			if err != nil {
+				_, _ = s.writes.exec("ROLLBACK") // SQLite may have rolled back already.
+			}
+			for _, j := range group {
+				if err != nil {
+					j.err = fmt.Errorf("cannot write to the database: %w", err)
+				}
+				close(j.done)
+			}
+		case <-s.stop:
+			return
+		}
+	}
+}
+
+func (s *sqlite) commitGroup(next *job) ([]*job, error) {
+	group := []*job{next}
+	if _, err := s.writes.exec("BEGIN IMMEDIATE"); err != nil {
+		return group, err
+	}
+	for next != nil {
+		if err := s.runJob(next); err != nil {
+			return group, err
+		}
+		if next = nil; len(group) < maxGroup {
+			select {
+			case next = <-s.jobs:
+				group = append(group, next)
+			default:
+			}
+		}
+	}
+	_, err := s.writes.exec("COMMIT")
+	return group, err
+}
+
+// runJob returns an error only if the whole group is lost.
+func (s *sqlite) runJob(j *job) error {
+	if _, err := s.writes.exec("SAVEPOINT job"); err != nil {
+		return err
+	}
+	if j.err = j.fn(s.writes); j.err != nil {
+		if _, err := s.writes.exec("ROLLBACK TO job"); err != nil {
+			// A full disk ends the whole transaction; that is the cause to report.
+			return errors.New(j.err.Error())
+		}
+	}
+	_, err := s.writes.exec("RELEASE job")
+	return err
+}
+
+func (s *sqlite) close() error {
+	close(s.stop)
+	<-s.stopped
+	s.reads.close()
+	s.writes.close()
+	return errors.Join(s.conn.Close(), s.db.Close(), s.lock.Close())
+}
+
+// statements runs SQL through a cache of prepared statements.
+type statements struct {
+	on interface {
+		PrepareContext(ctx context.Context, text string) (*sql.Stmt, error)
+		QueryContext(ctx context.Context, text string, args ...any) (*sql.Rows, error)
+		ExecContext(ctx context.Context, text string, args ...any) (sql.Result, error)
+	}
+	mu    sync.Mutex
+	cache map[string]*sql.Stmt
+}
+
+// prepared returns nil if the statement must be run unprepared.
+func (s *statements) prepared(text string) *sql.Stmt {
+	s.mu.Lock()
+	stmt, full := s.cache[text], len(s.cache) >= maxStatements
+	s.mu.Unlock()
+	if stmt != nil || full {
+		return stmt
+	}
+	stmt, err := s.on.PrepareContext(context.Background(), text)
+	if err != nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if winner := s.cache[text]; winner != nil {
+		_ = stmt.Close()
+		return winner
+	}
+	if s.cache == nil {
+		s.cache = map[string]*sql.Stmt{}
+	}
+	s.cache[text] = stmt
+	return stmt
+}
+
+func (s *statements) query(text string, args ...any) (*sql.Rows, error) {
+	if stmt := s.prepared(text); stmt != nil {
+		return stmt.Query(args...)
+	}
+	return s.on.QueryContext(context.Background(), text, args...)
+}
+
+func (s *statements) exec(text string, args ...any) (sql.Result, error) {
+	if stmt := s.prepared(text); stmt != nil {
+		return stmt.Exec(args...)
+	}
+	return s.on.ExecContext(context.Background(), text, args...)
+}
+
+func (s *statements) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stmt := range s.cache {
+		_ = stmt.Close()
+	}
+}

@@ -1,0 +1,219 @@
+// Package store keeps Ingot's records in SQLite or PostgreSQL, through one
+// layer of portable SQL.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Options say where the data is.
+type Options struct {
+	// Dir holds the sealing key and, by default, the database. It is locked
+	// for as long as the store is open.
+	Dir string
+	// URL is empty, sqlite:///PATH or postgres://...
+	URL string
+	// Host is this server's name in history.
+	Host string
+	// BeforeWrite, if set, can refuse each transaction. Crash tests use it.
+	BeforeWrite func() error
+}
+
+// backend is what differs between the databases.
+type backend interface {
+	dialect() dialect
+	pool() *sql.DB
+	reader(ctx context.Context) runner
+	// transact runs fn atomically and returns once the result is durable.
+	transact(ctx context.Context, fn func(runner) error) error
+	close() error
+}
+
+// dialect is the SQL that is not portable.
+type dialect struct {
+	name, idType, blobType string
+	// now is the database's clock in microseconds.
+	now string
+	// forUpdate locks the selected row, where transactions can overlap.
+	forUpdate string
+	// duplicate returns text that names the column of a broken UNIQUE rule.
+	duplicate func(err error) (string, bool)
+}
+
+// runner runs statements whose placeholders are question marks.
+type runner interface {
+	query(text string, args ...any) (*sql.Rows, error)
+	exec(text string, args ...any) (sql.Result, error)
+}
+
+// Store is an open database.
+type Store struct {
+	opts   Options
+	db     backend
+	sql    dialect
+	sealer *sealer
+	lock   *os.File
+}
+
+// Open opens the database, creating or migrating it as needed.
+func Open(ctx context.Context, opts Options) (_ *Store, err error) {
+	s := &Store{opts: opts}
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+		}
+	}()
+	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data folder: %w", err)
+	}
+	if s.lock, err = lockFile(filepath.Join(opts.Dir, "lock")); err != nil {
+		return nil, err
+	}
+	if s.db, err = openBackend(ctx, opts); err != nil {
+		return nil, err
+	}
+	s.sql = s.db.dialect()
+	if err := migrate(ctx, s.db.pool(), s.sql); err != nil {
+		return nil, err
+	}
+	if err := s.openSealer(ctx); err != nil {
+		return nil, err
+	}
+	if _, alone := s.db.(*sqlite); alone {
+		// Holding the file's lock proves that every earlier server is dead.
+		err = s.Write(ctx, func(tx *Tx) error { return tx.exec(`DELETE FROM servers`) })
+	}
+	return s, err
+}
+
+func openBackend(ctx context.Context, opts Options) (backend, error) {
+	scheme, rest, _ := strings.Cut(opts.URL, "://")
+	switch {
+	case opts.URL == "":
+		return openSQLite(ctx, filepath.Join(opts.Dir, "ingot.db"))
+	case scheme == "sqlite" && len(rest) > 1 && rest[0] == '/':
+		// As in ironic.conf, three slashes start a relative path and four an absolute one.
+		return openSQLite(ctx, rest[1:])
+	case scheme == "postgres" || scheme == "postgresql":
+		if _, err := url.Parse(opts.URL); err != nil {
+			return nil, errors.New("the database URL is malformed; percent-encode special characters in its password")
+		}
+		return openPostgres(ctx, opts.URL)
+	}
+	return nil, errors.New("the database URL must start with sqlite:/// or postgres://")
+}
+
+// Close releases the database and the data folder.
+func (s *Store) Close() error {
+	var errs []error
+	if s.db != nil {
+		errs = append(errs, s.db.close())
+	}
+	if s.lock != nil {
+		errs = append(errs, s.lock.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Reader reads committed records or, inside a Tx, that transaction's view.
+type Reader struct {
+	store *Store
+	run   runner
+	// locking is set in a transaction: a row that is fetched stays unchanged.
+	locking bool
+}
+
+// Read returns a Reader for the life of ctx. It takes no locks.
+func (s *Store) Read(ctx context.Context) Reader {
+	return Reader{store: s, run: s.db.reader(ctx)}
+}
+
+// Tx is a transaction. Nothing in one may wait for the network, and one that
+// touches a node's other records fetches the node first.
+type Tx struct {
+	Reader
+	// Actor is named in the history that the transaction writes.
+	Actor       model.Actor
+	afterCommit []func()
+}
+
+// AfterCommit arranges for fn to run once the transaction is durable.
+func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }
+
+// Write runs fn in a transaction, which is durable when Write returns nil.
+func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
+	if s.opts.BeforeWrite != nil {
+		if err := s.opts.BeforeWrite(); err != nil {
+			return err
+		}
+	}
+	tx := &Tx{Reader: Reader{store: s, locking: true}}
+	err := s.db.transact(ctx, func(run runner) (err error) {
+		// One caller's bug must not take down the writer that serves all.
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
+			}
+		}()
+		tx.run = run
+		return fn(tx)
+	})
+	if err != nil {
+		return err
+	}
+	for _, fn := range tx.afterCommit {
+		fn()
+	}
+	return nil
+}
+
+func (tx *Tx) exec(text string, args ...any) error {
+	_, err := tx.run.exec(text, args...)
+	return err
+}
+
+// each calls scan for every row of a query.
+func (r Reader) each(text string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := r.run.query(text, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// values returns the only column of a query's rows.
+func values[V any](r Reader, text string, args ...any) ([]V, error) {
+	var all []V
+	err := r.each(text, args, func(rows *sql.Rows) error {
+		var v V
+		err := rows.Scan(&v)
+		all = append(all, v)
+		return err
+	})
+	return all, err
+}
+
+// value returns the first of values, or the zero V if there are none.
+func value[V any](r Reader, text string, args ...any) (v V, err error) {
+	all, err := values[V](r, text, args...)
+	if err == nil && len(all) > 0 {
+		v = all[0]
+	}
+	return v, err
+}

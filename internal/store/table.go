@@ -1,0 +1,232 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Table reads and writes one kind of record.
+type Table[T any] struct {
+	name string
+	// noun names a record in an error, as in "Node x could not be found".
+	noun   string
+	record func(*T) *model.Record
+	// columns start with id, uuid, created_at and updated_at.
+	columns []column[T]
+	// prepare, if set, may adjust a record before it is written, and returns
+	// what must be written after it. old is nil for a new record.
+	prepare func(tx *Tx, old, t *T) (after func() error, err error)
+
+	selectAll, insert string
+}
+
+const updatedAtColumn = 3
+
+func newTable[T any](name, noun string, record func(*T) *model.Record, columns ...column[T]) *Table[T] {
+	t := &Table[T]{name: name, noun: noun, record: record}
+	t.columns = append(recordColumns(record), columns...)
+	t.selectAll = t.selecting(t.columns)
+	written := t.columns[1:]
+	t.insert = fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s) RETURNING id", name, names(written), marks(len(written)))
+	return t
+}
+
+func names[T any](columns []column[T]) string {
+	list := make([]string, len(columns))
+	for i, c := range columns {
+		list[i] = c.name
+	}
+	return strings.Join(list, ", ")
+}
+
+func marks(n int) string { return strings.TrimSuffix(strings.Repeat("?, ", n), ", ") }
+
+func (t *Table[T]) selecting(columns []column[T]) string {
+	return "SELECT " + names(columns) + " FROM " + t.name
+}
+
+func (t *Table[T]) column(name string) (column[T], bool) {
+	i := slices.IndexFunc(t.columns, func(c column[T]) bool { return c.name == name })
+	if i < 0 {
+		return column[T]{}, false
+	}
+	return t.columns[i], true
+}
+
+// place identifies a sealed value for its encryption.
+func (t *Table[T]) place(c column[T], rec *T) string {
+	return t.name + "/" + t.record(rec).UUID + "/" + c.name
+}
+
+func (t *Table[T]) stored(r Reader, c column[T], rec *T) (any, error) {
+	v := c.get(rec)
+	s, isText := v.(string)
+	switch {
+	case isText && c.sealed:
+		return r.store.sealer.seal(t.place(c, rec), []byte(s)), nil
+	case isText && !storable(s):
+		return nil, model.Invalid.Errorf("%s must be UTF-8 text without NUL characters", c.name)
+	}
+	return v, nil
+}
+
+func (t *Table[T]) scan(r Reader, columns []column[T], text string, args []any) ([]*T, error) {
+	row := make([]any, len(columns))
+	targets := make([]any, len(columns))
+	for i := range row {
+		targets[i] = &row[i]
+	}
+	var all []*T
+	err := r.each(text, args, func(rows *sql.Rows) error {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		rec := new(T)
+		for i, c := range columns {
+			v := row[i]
+			if box, ok := v.([]byte); ok && c.sealed {
+				plain, err := r.store.sealer.open(t.place(c, rec), box)
+				if err != nil {
+					return err
+				}
+				v = string(plain)
+			}
+			if err := c.set(rec, v); err != nil {
+				return fmt.Errorf("cannot read %s: %w", t.place(c, rec), err)
+			}
+		}
+		all = append(all, rec)
+		return nil
+	})
+	return all, err
+}
+
+// Get fetches a record by UUID or, if the table has names, by name. In a
+// transaction the record then stays as it is until the end.
+func (t *Table[T]) Get(r Reader, ident string) (*T, error) {
+	if id, ok := model.ParseUUID(ident); ok {
+		return t.GetBy(r, "uuid", id)
+	}
+	if _, named := t.column("name"); named {
+		return t.GetBy(r, "name", ident)
+	}
+	return nil, t.notFound(ident)
+}
+
+// GetBy is Get for any unique column.
+func (t *Table[T]) GetBy(r Reader, column, value string) (*T, error) {
+	if !storable(value) {
+		return nil, t.notFound(value)
+	}
+	text := t.selectAll + " WHERE " + column + " = ?"
+	if r.locking {
+		text += r.store.sql.forUpdate
+	}
+	found, err := t.scan(r, t.columns, text, []any{value})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, t.notFound(value)
+	}
+	return found[0], nil
+}
+
+func (t *Table[T]) notFound(ident string) error {
+	return model.NotFound.Errorf("%s %s could not be found.", t.noun, model.Shorten(ident, 255))
+}
+
+// Insert stores a new record, and fills in its ID, creation time and, unless
+// it has one, its UUID.
+func (t *Table[T]) Insert(tx *Tx, rec *T) error {
+	head := t.record(rec)
+	if head.UUID == "" {
+		head.UUID = uuid.NewString()
+	}
+	head.CreatedAt = model.Now()
+	return t.write(tx, nil, rec, func() error {
+		args := make([]any, len(t.columns)-1)
+		var err error
+		for i, c := range t.columns[1:] {
+			if args[i], err = t.stored(tx.Reader, c, rec); err != nil {
+				return err
+			}
+		}
+		head.ID, err = value[int64](tx.Reader, t.insert, args...)
+		return err
+	})
+}
+
+// Update writes the fields in which rec differs from old, which must have
+// been fetched in the same transaction.
+func (t *Table[T]) Update(tx *Tx, old, rec *T) error {
+	return t.write(tx, old, rec, func() error {
+		var changed []column[T]
+		touched := false
+		for _, c := range t.columns[updatedAtColumn+1:] {
+			if !c.unchanged(old, rec) {
+				changed, touched = append(changed, c), touched || !c.quiet
+			}
+		}
+		if len(changed) == 0 {
+			return nil
+		}
+		if touched {
+			t.record(rec).UpdatedAt = model.Now()
+			changed = append(changed, t.columns[updatedAtColumn])
+		}
+		sets, args := make([]string, len(changed)), make([]any, len(changed), len(changed)+1)
+		for i, c := range changed {
+			var err error
+			if args[i], err = t.stored(tx.Reader, c, rec); err != nil {
+				return err
+			}
+			sets[i] = c.name + " = ?"
+		}
+		return tx.exec("UPDATE "+t.name+" SET "+strings.Join(sets, ", ")+" WHERE id = ?", append(args, t.record(old).ID)...)
+	})
+}
+
+// Change fetches a record, lets edit alter it, and writes it back.
+func (t *Table[T]) Change(tx *Tx, ident string, edit func(*T) error) (*T, error) {
+	old, err := t.Get(tx.Reader, ident)
+	if err != nil {
+		return nil, err
+	}
+	rec := *old
+	if err := edit(&rec); err != nil {
+		return nil, err
+	}
+	return &rec, t.Update(tx, old, &rec)
+}
+
+// Delete removes a record, and what belongs to it.
+func (t *Table[T]) Delete(tx *Tx, rec *T) error {
+	return tx.exec("DELETE FROM "+t.name+" WHERE id = ?", t.record(rec).ID)
+}
+
+func (t *Table[T]) write(tx *Tx, old, rec *T, statement func() error) (err error) {
+	after := func() error { return nil }
+	if t.prepare != nil {
+		if after, err = t.prepare(tx, old, rec); err != nil {
+			return err
+		}
+	}
+	if err = statement(); err == nil {
+		return after()
+	}
+	rule, ok := tx.store.sql.duplicate(err)
+	if !ok {
+		return err
+	}
+	if c, ok := t.column(strings.TrimPrefix(rule, t.name+"_")); ok {
+		return model.Conflict.Errorf("A %s with %s %v already exists.", strings.ToLower(t.noun), c.name, c.get(rec))
+	}
+	return model.Conflict.Errorf("Such a %s already exists.", strings.ToLower(t.noun))
+}
