@@ -1,0 +1,150 @@
+// Package client is a typed client for Ingot's HTTP API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// APIVersion is the version of Ironic's API that every request asks for.
+const APIVersion = "1.115"
+
+const (
+	// maxReply is the largest reply that is read, in bytes.
+	maxReply = 128 << 20
+	// requestTimeout bounds one exchange with the server.
+	requestTimeout = 2 * time.Minute
+	// lockRetries and the pauses between them add up to about half a minute.
+	lockRetries = 20
+)
+
+// A Client talks to one server. It is safe for concurrent use.
+type Client struct {
+	// HTTP sends the requests. Change it before the first one, for example to
+	// trust another certificate authority.
+	HTTP *http.Client
+
+	base string
+	// pause waits between attempts and between polls; tests replace it.
+	pause func(context.Context, time.Duration) error
+}
+
+// New returns a client for the server at an http(s) URL, with or without /v1
+// at its end. A user and password in the URL are sent as basic authentication.
+func New(url string) *Client {
+	return &Client{
+		HTTP: &http.Client{
+			Timeout: requestTimeout,
+			// Following one would turn a write into a GET that seems to succeed,
+			// or send a BMC's password to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		base:  strings.TrimSuffix(strings.TrimRight(url, "/"), "/v1"),
+		pause: sleep,
+	}
+}
+
+// Do sends body as JSON, unless it is nil, and decodes the reply into out,
+// unless that is nil. The path starts at the server's root, as in "/v1/nodes",
+// and is already escaped. A refusal is an *Error. While the server says that
+// the node is locked, Do tries again for about half a minute.
+func (c *Client) Do(ctx context.Context, method, path string, body, out any) error {
+	if !strings.HasPrefix(path, "/") {
+		return fmt.Errorf("the path %q does not start with a slash", path)
+	}
+	var payload []byte
+	if body != nil {
+		var err error
+		if payload, err = json.Marshal(body); err != nil {
+			return fmt.Errorf("encoding the request: %w", err)
+		}
+	}
+	delay := 50 * time.Millisecond
+	for attempt := 0; ; attempt++ {
+		err := c.exchange(ctx, method, path, payload, out)
+		if refusal, ok := errors.AsType[*Error](err); !ok || !refusal.locked() || attempt == lockRetries {
+			return err
+		}
+		if stopped := c.pause(ctx, delay); stopped != nil {
+			return fmt.Errorf("%w (%w)", err, stopped)
+		}
+		delay = min(2*delay, 2*time.Second)
+	}
+}
+
+func (c *Client) exchange(ctx context.Context, method, path string, payload []byte, out any) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	if err != nil || request.URL.Host == "" {
+		// The parser's message would quote a password in the URL.
+		return errors.New("the server's URL or the request's path is not valid")
+	}
+	request.Header.Set("X-OpenStack-Ironic-API-Version", APIVersion)
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "ingot")
+	if payload != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		return &Unreachable{Server: request.URL.Scheme + "://" + request.URL.Host, Err: err}
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	switch {
+	case err != nil:
+		return &Unreachable{Server: request.URL.Scheme + "://" + request.URL.Host, Err: err}
+	case len(reply) > maxReply:
+		return fmt.Errorf("the server's reply is larger than %d MiB", maxReply>>20)
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return parseError(response.StatusCode, reply)
+	case out == nil || response.StatusCode == http.StatusNoContent || (len(reply) == 0 && response.StatusCode == http.StatusAccepted):
+		return nil
+	}
+	if err := json.Unmarshal(reply, out); err != nil {
+		return fmt.Errorf("the reply to %s %s is not what this API sends: %w", method, request.URL.Path, err)
+	}
+	return nil
+}
+
+// Segment escapes a name or UUID for use as one part of a path.
+func Segment(ident string) string {
+	switch ident {
+	case "":
+		// An empty part would address the whole collection; a space names nothing.
+		return "%20"
+	case ".", "..":
+		return strings.Repeat("%2E", len(ident))
+	}
+	return url.PathEscape(ident)
+}
+
+// call is Do for a reply of one type.
+func call[T any](ctx context.Context, c *Client, method, path string, body any) (*T, error) {
+	out := new(T)
+	if err := c.Do(ctx, method, path, body, out); err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
