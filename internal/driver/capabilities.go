@@ -15,6 +15,10 @@ type Target struct {
 	Info       model.Object
 	Properties model.Object
 	BootMode   model.BootMode
+	// InstanceInfo has its secrets masked.
+	InstanceInfo model.Object
+	// PowerState is the recorded one, which is all that fake hardware has.
+	PowerState model.PowerState
 }
 
 // Interface is one implementation of one interface kind. What it can do is
@@ -48,7 +52,7 @@ type Power interface {
 	PowerState(ctx context.Context, t *Target) (model.PowerState, error)
 	// SetPower sends one command and returns without waiting for its effect.
 	// It never substitutes another: a machine with no reset is an error.
-	// Only package power may call it.
+	// Only package machine may call it.
 	SetPower(ctx context.Context, t *Target, command PowerCommand) error
 	// PowerCommands lists the commands that the protocol has.
 	PowerCommands() []PowerCommand
@@ -83,4 +87,45 @@ type UpdateWatcher interface {
 // SensorReader reads out-of-band sensors.
 type SensorReader interface {
 	Sensors(ctx context.Context, t *Target) ([]model.Sensor, error)
+}
+
+// Booter gets a payload to where the machine's firmware will find it.
+type Booter interface {
+	// Attach returns the device to boot from, or "" if none need be set.
+	Attach(ctx context.Context, t *Target, payload model.Payload) (model.BootDevice, error)
+	// Detach withdraws any payload, and likewise returns the device that holds
+	// the instance.
+	Detach(ctx context.Context, t *Target) (model.BootDevice, error)
+}
+
+// Method is how an interface uses the agent.
+type Method string
+
+// The methods. All but ViaAgent belong to deploy interfaces.
+const (
+	// Direct has the agent write an image.
+	Direct Method = "direct"
+	// CustomAgent leaves the whole deploy to the agent's own steps.
+	CustomAgent Method = "custom-agent"
+	// Ramdisk boots the tenant's system from the network; the agent only cleans.
+	Ramdisk Method = "ramdisk"
+	// ViaAgent is an inspect or rescue interface that boots the agent.
+	ViaAgent Method = "agent"
+)
+
+// InBand is an interface whose work is done by a flow that drives the agent.
+type InBand interface {
+	Method() Method
+}
+
+// Inspector inspects a machine without booting it.
+type Inspector interface {
+	// Inspect returns the properties to set.
+	Inspect(ctx context.Context, t *Target) (model.Object, error)
+}
+
+// Rescuer rescues a machine without the agent.
+type Rescuer interface {
+	Rescue(ctx context.Context, t *Target) error
+	Unrescue(ctx context.Context, t *Target) error
 }

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/ini.v1"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// maxFileSize is ample: Ironic's sample file, with all its comments, is 300 KB.
+const maxFileSize = 4 << 20
+
+// Load applies the files in order, then the environment. It returns a warning
+// for each option that Ingot does not act on.
+func Load(files, environment []string) (c *Config, warnings []string, err error) {
+	l := newLoader()
+	for _, path := range files {
+		data, err := readFile(path)
+		if err == nil {
+			err = l.parse(path, data)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	for _, entry := range environment {
+		variable, value, _ := strings.Cut(entry, "=")
+		rest, ours := strings.CutPrefix(variable, "OS_")
+		if group, name, ok := strings.Cut(rest, "__"); ours && ok {
+			if err := l.set(variable, group, name, value); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", variable, err)
+			}
+		}
+	}
+	return l.config, l.warnings, nil
+}
+
+type loader struct {
+	config   *Config
+	options  []option
+	warnings []string
+}
+
+func newLoader() *loader {
+	c := Defaults()
+	return &loader{config: c, options: c.options()}
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err == nil && len(data) > maxFileSize {
+		err = fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
+	}
+	return data, err
+}
+
+func (l *loader) parse(origin string, data []byte) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return err
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	file, err := ini.LoadSources(ini.LoadOptions{
+		AllowShadows: true, AllowDuplicateShadowValues: true, AllowPythonMultilineValues: true,
+		IgnoreInlineComment: true, IgnoreContinuation: true, PreserveSurroundedQuote: true,
+	}, []byte(text))
+	if err != nil {
+		return syntaxError(text, err)
+	}
+	for _, section := range file.Sections() {
+		for _, key := range section.Keys() {
+			values := key.ValueWithShadows()
+			if len(values) == 0 {
+				values = []string{""}
+			}
+			for _, value := range values {
+				if err := l.set(origin, strings.TrimSpace(section.Name()), key.Name(), value); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// syntaxError gives a line's number in place of the library's quotation of it,
+// which could hold a password.
+func syntaxError(text string, err error) error {
+	const advice = "is neither a [group], an option = value nor a comment"
+	_, quoted, _ := strings.Cut(err.Error(), ": ")
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line != "" && line == strings.TrimSpace(quoted) {
+			return fmt.Errorf("line %d %s", i+1, advice)
+		}
+	}
+	return errors.New("a line " + advice)
+}
+
+func (l *loader) set(origin, group, name, value string) error {
+	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	i := slices.IndexFunc(l.options, func(o option) bool { return o.is(group, name) })
+	if i >= 0 {
+		if err := l.options[i].set(value); err != nil {
+			return fmt.Errorf("%s: %w", l.options[i], err)
+		}
+		return nil
+	}
+	var known []string
+	for _, o := range l.options {
+		if strings.EqualFold(o.group, group) {
+			known = append(known, o.name)
+		}
+	}
+	warning := fmt.Sprintf("%s: Ingot does not act on [%s]%s.%s", origin, group, name, model.Suggest(name, known))
+	if !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+// Package inband holds the deploy, inspect and rescue interfaces whose work
+// the agent does. They check a node's settings; package flow drives the agent.
+package inband
+
+import (
+	"encoding/hex"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Choices returns the in-band choices of each interface kind.
+func Choices(allowMD5 bool) map[model.InterfaceKind][]driver.Choice {
+	choice := func(method driver.Method) driver.Choice {
+		return driver.Choice{Name: string(method), Interface: inBand{method, allowMD5}}
+	}
+	return map[model.InterfaceKind][]driver.Choice{
+		model.DeployInterface:  {choice(driver.Direct), choice(driver.Ramdisk), choice(driver.CustomAgent)},
+		model.InspectInterface: {choice(driver.ViaAgent)},
+		model.RescueInterface:  {choice(driver.ViaAgent)},
+	}
+}
+
+type inBand struct {
+	method   driver.Method
+	allowMD5 bool
+}
+
+func (i inBand) Method() driver.Method { return i.method }
+
+func (i inBand) Validate(t *driver.Target) error {
+	switch info := t.InstanceInfo; {
+	case i.method == driver.Direct:
+		_, err := Image(t, i.allowMD5)
+		return err
+	case i.method == driver.Ramdisk && info.Has("boot_iso"):
+		return model.Unsupported.Errorf("instance_info.boot_iso is not supported; give kernel and ramdisk")
+	case i.method == driver.Ramdisk && (info.Text("kernel") == "" || info.Text("ramdisk") == ""):
+		return model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and instance_info.ramdisk")
+	}
+	return nil
+}
+
+// Image reads from instance_info which image to write and how to check it.
+func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
+	info := t.InstanceInfo
+	source := info.Text("image_source")
+	image := agentproto.ImageInfo{
+		URLs: []string{source}, NodeUUID: t.UUID, StreamRaw: true,
+		DiskFormat: info.Text("image_disk_format"), Checksum: strings.TrimSpace(info.Text("image_checksum")),
+		HashAlgo: info.Text("image_os_hash_algo"), HashValue: info.Text("image_os_hash_value"),
+	}
+	location, isWeb := webURL(source)
+	switch {
+	case source == "":
+		return image, model.Invalid.Errorf("instance_info.image_source is missing")
+	case !isWeb:
+		return image, model.Unsupported.Errorf("instance_info.image_source must be an http or https URL")
+	case info.Text("image_type") == "partition" || (!info.Has("image_type") && info.Has("kernel") && info.Has("ramdisk")):
+		return image, model.Unsupported.Errorf("partition images are not supported; use a whole-disk image")
+	case image.DiskFormat != "" && image.DiskFormat != "raw" && image.DiskFormat != "qcow2":
+		return image, model.Unsupported.Errorf("instance_info.image_disk_format must be raw or qcow2")
+	case (image.HashAlgo == "") != (image.HashValue == ""):
+		return image, model.Invalid.Errorf("instance_info.image_os_hash_algo and image_os_hash_value go together")
+	}
+	image.ID = path.Base(location.Path)
+	if image.HashAlgo != "" {
+		return image, nil
+	}
+	return image, checkChecksum(image.Checksum, allowMD5)
+}
+
+func checkChecksum(checksum string, allowMD5 bool) error {
+	if _, isWeb := webURL(checksum); isWeb {
+		return nil
+	}
+	switch digest, err := hex.DecodeString(checksum); {
+	case checksum == "":
+		return model.Invalid.Errorf("instance_info.image_checksum is missing; every image is checked")
+	case err == nil && len(digest) == 16 && !allowMD5:
+		return model.Invalid.Errorf("instance_info.image_checksum is an MD5, which needs [agent]allow_md5_checksum; use SHA-256")
+	case err != nil || (len(digest) != 16 && len(digest) != 32 && len(digest) != 64):
+		return model.Invalid.Errorf("instance_info.image_checksum must be a SHA-256 or SHA-512 in hexadecimal, or the URL of a checksum file")
+	}
+	return nil
+}
+
+func webURL(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}

@@ -1,0 +1,173 @@
+// Package engine runs operations: it claims them, runs their steps, parks
+// them while they wait, and recovers them after a crash. It knows no flow.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// Flow gives meaning to operations.
+type Flow interface {
+	// Phases breaks a step into its phases. Their names are stored, so they
+	// must be unique within the step and stay the same between releases.
+	Phases(ctx context.Context, t *Task, step model.Step) ([]Phase, error)
+	// Unwind returns the steps that tidy up after t.Op.Breakdown.
+	Unwind(t *Task) []model.Step
+	// Project shows an operation's progress on its node, in every commit.
+	Project(n *model.Node, op *model.Operation)
+	// Conclude brings the node to rest in the operation's last commit, or
+	// returns an operation to follow it.
+	Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*model.Operation, error)
+}
+
+// A Phase is the unit of recovery: that it is about to run is committed first.
+type Phase struct {
+	Name  string
+	Crash model.Recovery
+	// Interruptible phases end at once on an abort; others are let finish.
+	Interruptible bool
+	// Preparatory phases, such as booting the agent, are not yet the step.
+	Preparatory bool
+	// When, if set, is asked once, on arrival, whether the phase is needed.
+	When func() bool
+	// Run must not sleep: it returns a Pause instead.
+	Run func(ctx context.Context) (model.Outcome, error)
+}
+
+// Options tune an Engine.
+type Options struct {
+	Host string
+	Log  *slog.Logger
+	// Lease is how long a silent server keeps its work.
+	Lease time.Duration
+	// Grace is how long a stopping server lets running phases finish.
+	Grace time.Duration
+}
+
+const (
+	defaultLease = 20 * time.Second
+	// maxTasks bounds the goroutines that act at once; more work waits its turn.
+	maxTasks = 2000
+	// maxIdle bounds how long work made due by another server goes unseen.
+	maxIdle = time.Second
+)
+
+// Engine runs the operations of one server.
+type Engine struct {
+	store *store.Store
+	flow  Flow
+	opts  Options
+	kick  chan struct{}
+	term  atomic.Pointer[term]
+}
+
+// term is the time for which the server holds one lease.
+type term struct {
+	lease string
+	// ctx ends when the lease is lost or given up.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running atomic.Int64
+
+	mu       sync.Mutex
+	draining bool
+	tasks    sync.WaitGroup
+}
+
+// New returns an Engine, which does nothing until Run is called.
+func New(s *store.Store, flow Flow, opts Options) *Engine {
+	if opts.Lease == 0 {
+		opts.Lease = defaultLease
+	}
+	return &Engine{store: s, flow: flow, opts: opts, kick: make(chan struct{}, 1)}
+}
+
+// Start stores a new operation with its node, which was old when tx fetched
+// it. The work begins as soon as tx is committed.
+func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) error {
+	op.NodeUUID, op.StepStartedAt = n.UUID, model.Now()
+	current := e.term.Load()
+	if current != nil && current.running.Load() < maxTasks && !current.isDraining() {
+		op.Owner, op.Epoch = current.lease, 1
+	} else {
+		op.WakeAt = model.Now()
+	}
+	if err := store.Operations.Insert(tx, op); err != nil {
+		return err
+	}
+	if err := e.saveNode(tx, old, n, op); err != nil {
+		return err
+	}
+	if op.Owner == "" {
+		tx.AfterCommit(e.wake)
+	} else {
+		node, mine := *n, *op
+		tx.AfterCommit(func() { e.spawn(current, &node, &mine) })
+	}
+	return nil
+}
+
+// Signal lets edit change the operations of a node, which tx has fetched, and
+// makes them look again at what they wait for.
+func (e *Engine) Signal(tx *store.Tx, nodeUUID string, edit func(*model.Operation)) error {
+	ops, err := store.Operations.Where(tx.Reader, store.Equal("node_uuid", nodeUUID))
+	if err != nil {
+		return err
+	}
+	for _, old := range ops {
+		op := *old
+		edit(&op)
+		op.Mail.Signals++
+		if op.Owner == "" && (op.Pause != model.PauseHold || op.Mail.Abort) {
+			op.WakeAt = model.Now()
+			tx.AfterCommit(e.wake)
+		}
+		if err := store.Operations.Update(tx, old, &op); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) wake() {
+	select {
+	case e.kick <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) saveNode(tx *store.Tx, old, n *model.Node, op *model.Operation) error {
+	e.flow.Project(n, op)
+	if n.Reservation = ""; op.Owner != "" {
+		n.Reservation = e.opts.Host
+	}
+	return store.Nodes.Update(tx, old, n)
+}
+
+// spawn runs a claimed operation. If the term is ending it does not, and the
+// next holder of a lease recovers the operation.
+func (e *Engine) spawn(current *term, n *model.Node, op *model.Operation) {
+	current.mu.Lock()
+	defer current.mu.Unlock()
+	if current.draining {
+		return
+	}
+	current.running.Add(1)
+	current.tasks.Go(func() {
+		defer current.running.Add(-1)
+		(&Task{Node: n, Op: op, engine: e, term: current}).run(current.ctx)
+	})
+}
+
+func (t *term) isDraining() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.draining
+}
