@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+)
+
+// provisioning holds the flags of one verb and runs it.
+type provisioning struct {
+	name    string
+	command *cobra.Command
+	request client.ProvisionRequest
+	waiting waiting
+	dryRun  bool
+
+	// steps is the list in request that the flag stepsFlag fills from stepsValue.
+	steps                        *[]client.Step
+	stepsFlag, stepsValue        string
+	configDrive, image, checksum string
+}
+
+func (p *provisioning) addStepsFlag(name string, into *[]client.Step) {
+	p.stepsFlag, p.steps = name, into
+	p.command.Flags().StringVar(&p.stepsValue, name, "", "a list of `STEPS` in JSON or YAML: the text, a file, or - for standard input")
+}
+
+func (p *provisioning) addManualFlags(name string, into *[]client.Step) {
+	p.addStepsFlag(name, into)
+	flags := p.command.Flags()
+	flags.StringVar(&p.request.Runbook, "runbook", "", "run the steps of this `RUNBOOK`")
+	flags.BoolVar(&p.request.DisableRamdisk, "disable-ramdisk", false, "do not boot the agent; only out-of-band steps can run")
+	p.command.MarkFlagsOneRequired(name, "runbook")
+	p.command.MarkFlagsMutuallyExclusive(name, "runbook")
+}
+
+func (p *provisioning) addDeployFlags() {
+	p.addStepsFlag("deploy-steps", &p.request.DeploySteps)
+	flags := p.command.Flags()
+	flags.StringVar(&p.configDrive, "config-drive", "", "the config `DRIVE`: JSON, a file (JSON, YAML or ISO), a URL, or - for standard input")
+	flags.StringVar(&p.image, "image", "", "first set instance_info.image_source to this `URL`")
+	flags.StringVar(&p.checksum, "checksum", "", "first set instance_info.image_checksum to this `SUM`, or URL of a checksum file")
+}
+
+func (p *provisioning) addRescueFlags() {
+	p.command.Flags().StringVar(&p.request.RescuePassword, "rescue-password", "",
+		"the `PASSWORD` of the user rescue, or - to read it from standard input")
+	_ = p.command.MarkFlagRequired("rescue-password") // Fails only for a flag that does not exist.
+}
+
+func (p *provisioning) run(ctx context.Context, s *session, nodes []string) error {
+	if err := p.checkFlags(); err != nil {
+		return err
+	}
+	if err := p.readInputs(); err != nil {
+		return err
+	}
+	if p.dryRun {
+		return s.plan(ctx, nodes, p.request)
+	}
+	// Every request goes out before any wait starts, so that the nodes work side by side.
+	b := newBatch(nodes).request(p.name+" accepted", func(node string) error { return p.send(ctx, s, node) })
+	p.waiting.follow(ctx, b, func(ctx context.Context, node string) (*client.Node, string, error) { return p.wait(ctx, s, node) })
+	return b.report(s.printer)
+}
+
+func (p *provisioning) checkFlags() error {
+	// An unset shell variable must not deploy the node's previous image.
+	for _, name := range []string{"image", "checksum", "config-drive", "runbook", "rescue-password", p.stepsFlag} {
+		if flag := p.command.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	switch {
+	case p.dryRun && (p.image != "" || p.checksum != ""):
+		return usagef("--dry-run changes nothing, so it cannot go with --image or --checksum; set those with 'ingot node set --instance-info'")
+	case p.dryRun && (p.waiting.wait || p.waiting.timeout > 0):
+		return usagef("--dry-run starts nothing to wait for")
+	case p.stepsValue == "-" && p.configDrive == "-":
+		return usagef("only one of --%s and --config-drive can read standard input", p.stepsFlag)
+	}
+	return nil
+}
+
+// readInputs completes the request from files and standard input.
+func (p *provisioning) readInputs() (err error) {
+	stdin := p.command.InOrStdin()
+	if p.stepsValue != "" {
+		if *p.steps, err = readSteps(p.stepsFlag, p.stepsValue, stdin); err != nil {
+			return err
+		}
+	}
+	if p.configDrive != "" {
+		if p.request.ConfigDrive, err = readConfigDrive(p.configDrive, stdin); err != nil {
+			return err
+		}
+	}
+	if p.request.RescuePassword == "-" {
+		text, err := readAll(stdin, maxDocument)
+		if err == nil {
+			text, err = cleanText(text)
+		}
+		if err != nil {
+			return usagef("--rescue-password: %w", err)
+		}
+		p.request.RescuePassword = strings.TrimSuffix(string(text), "\n")
+	}
+	return nil
+}
+
+func (p *provisioning) send(ctx context.Context, s *session, name string) error {
+	if p.image != "" || p.checksum != "" {
+		if err := p.setImage(ctx, s.api, name); err != nil {
+			return err
+		}
+	}
+	if p.request.Target == lifecycle.Abort {
+		node, err := s.api.GetNode(ctx, name)
+		if err != nil {
+			return err
+		}
+		switch node.ProvisionState {
+		case lifecycle.Servicing, lifecycle.ServiceWait, lifecycle.ServiceHold, lifecycle.ServiceFailed:
+			s.note("%s: warning: %s", name, abortWarning)
+		}
+	}
+	return s.api.Provision(ctx, name, p.request)
+}
+
+func (p *provisioning) setImage(ctx context.Context, api *client.Client, name string) error {
+	node, err := api.GetNode(ctx, name)
+	if err != nil {
+		return err
+	}
+	// A request that will be refused must not rewrite the record of a running workload.
+	if _, ok := lifecycle.Lookup(node.ProvisionState, p.request.Target); !ok {
+		return fmt.Errorf("cannot %s a node that is in %q; nothing was changed", p.name, node.ProvisionState)
+	}
+	if node.Maintenance || node.Protected {
+		return fmt.Errorf("cannot %s a node that is protected or in maintenance; nothing was changed", p.name)
+	}
+	var patch []client.PatchOp
+	if p.image != "" {
+		patch = append(patch, client.Set(p.image, "instance_info", "image_source"))
+	}
+	if p.checksum != "" {
+		patch = append(patch, client.Set(p.checksum, "instance_info", "image_checksum"))
+		// These would win over the checksum that was just given.
+		for _, key := range []string{"image_os_hash_algo", "image_os_hash_value"} {
+			if node.InstanceInfo.Has(key) {
+				patch = append(patch, client.Unset("instance_info", key))
+			}
+		}
+	}
+	_, err = api.PatchNode(ctx, name, patch...)
+	return err
+}
+
+func (p *provisioning) wait(ctx context.Context, s *session, name string) (*client.Node, string, error) {
+	node, err := s.api.WaitProvision(ctx, name, p.request.Target, func(n *client.Node) {
+		switch {
+		case !n.ProvisionState.Passing(): // The result says it.
+		case n.Step() != "":
+			s.note("%s: %s (%s)", name, n.ProvisionState, n.Step())
+		default:
+			s.note("%s: %s", name, n.ProvisionState)
+		}
+	})
+	if err != nil {
+		return node, "", err
+	}
+	result := string(node.ProvisionState)
+	switch {
+	case node.ProvisionState.Held():
+		result += "; it carries on after 'ingot node unhold " + name + "'"
+	case node.ProvisionState.Failed():
+		result += " (aborted)"
+	case node.Retired:
+		result += " (retired)"
+	}
+	return node, result, nil
+}
