@@ -1,0 +1,125 @@
+// Package redfish controls machines through a BMC that speaks DMTF Redfish.
+package redfish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// Options holds the [redfish] section of the configuration. A zero field takes
+// its default.
+type Options struct {
+	// AuthType is auth_type: "auto" (default), "session" or "basic".
+	AuthType string
+	// VerifyCA is verify_ca, for nodes whose redfish_verify_ca is unset or true.
+	VerifyCA string
+	// TLSMinimumVersion is tls_minimum_version: "1.1", "1.2" (default) or "1.3".
+	TLSMinimumVersion string
+	// ConnectionAttempts is connection_attempts (3).
+	ConnectionAttempts int
+	// ConnectionRetryInterval is connection_retry_interval (2 s).
+	ConnectionRetryInterval time.Duration
+	// ConnectTimeout is connect_timeout (10 s).
+	ConnectTimeout time.Duration
+	// ReadTimeout is read_timeout (60 s), for one request and its reply.
+	ReadTimeout time.Duration
+	// PostBootRetryAttempts is post_boot_retry_attempts (12). It bounds the
+	// attempts after every refusal that passes by itself.
+	PostBootRetryAttempts int
+	// PostBootRetryDelay is post_boot_retry_delay (5 s).
+	PostBootRetryDelay time.Duration
+	// CallTimeout bounds a whole call, waits and retries included (3 min).
+	CallTimeout time.Duration
+	// IdleTimeout is how long an unused login is kept (2 min).
+	IdleTimeout time.Duration
+}
+
+// Driver is the redfish power and management interface. It is safe for
+// concurrent use.
+type Driver struct {
+	options Options
+	pool    *pool
+}
+
+var _ interface {
+	driver.Interface
+	driver.Documented
+	driver.Power
+	driver.BootSelector
+	driver.SensorReader
+	driver.MACLister
+	driver.UpdateWatcher
+} = (*Driver)(nil)
+
+// New returns a driver. It contacts nothing until it is used.
+func New(o Options) *Driver {
+	o.AuthType = cmp.Or(o.AuthType, authAuto)
+	o.TLSMinimumVersion = cmp.Or(o.TLSMinimumVersion, "1.2")
+	o.ConnectionAttempts = cmp.Or(o.ConnectionAttempts, 3)
+	o.ConnectionRetryInterval = cmp.Or(o.ConnectionRetryInterval, 2*time.Second)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 10*time.Second)
+	o.ReadTimeout = cmp.Or(o.ReadTimeout, time.Minute)
+	o.PostBootRetryAttempts = cmp.Or(o.PostBootRetryAttempts, 12)
+	o.PostBootRetryDelay = cmp.Or(o.PostBootRetryDelay, 5*time.Second)
+	o.CallTimeout = cmp.Or(o.CallTimeout, 3*time.Minute)
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, 2*time.Minute)
+	return &Driver{options: o, pool: newPool(o.IdleTimeout)}
+}
+
+// Close ends the calls under way and deletes every login. It reports the
+// logins that it could not delete; their BMCs will time them out.
+func (d *Driver) Close() error { return d.pool.close() }
+
+// call runs work with the node's BMC to itself. After a refusal that passes,
+// work starts again from the top, so that it decides on a fresh reading; other
+// calls get their turn in between.
+func call[T any](ctx context.Context, d *Driver, t *driver.Target, work func(*conn) (T, error)) (result T, err error) {
+	s, err := parseSettings(t.Info, d.options)
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, d.options.CallTimeout)
+	defer cancel()
+	defer context.AfterFunc(d.pool.running, cancel)()
+
+	for attempt := 1; ; attempt++ {
+		err = d.pool.use(ctx, s.account, &d.options, func(l *login) error {
+			c, err := connect(ctx, l, s.systemID)
+			if err == nil {
+				result, err = work(c)
+			}
+			return err
+		})
+		r, refused := errors.AsType[*refusal](err)
+		if !refused || !r.passing || attempt >= d.options.PostBootRetryAttempts {
+			break
+		}
+		if cause := pause(ctx, d.options.PostBootRetryDelay); cause != nil {
+			return result, model.DeviceFailed.Errorf("Redfish BMC %s: %w (%w)", s.origin, err, cause)
+		}
+	}
+	if err != nil {
+		err = cmp.Or(model.KindOf(err), model.DeviceFailed).Errorf("Redfish BMC %s: %w", s.origin, err)
+	}
+	return result, err
+}
+
+// do is call for work with no result.
+func (d *Driver) do(ctx context.Context, t *driver.Target, work func(*conn) error) error {
+	_, err := call(ctx, d, t, func(c *conn) (struct{}, error) { return struct{}{}, work(c) })
+	return err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,130 @@
+package redfish
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	maxQuoteRunes  = 400
+	outcomeUnknown = "the BMC may have carried it out, so it was not sent again"
+)
+
+// passingRefusals name the messages by which a BMC says "not now": iLO's two
+// during POST, and iDRAC's while it starts.
+var passingRefusals = []string{"UnableToModifyDuringSystemPOST", "InvalidOperationForSystemState", "SYS518"}
+
+// fault is a request that got no answer.
+type fault struct {
+	text string
+	// connected is false only if the request surely never left.
+	connected bool
+	// cause is the context's error, if that is what ended the request.
+	cause error
+}
+
+func (f *fault) Error() string { return f.text }
+func (f *fault) Unwrap() error { return f.cause }
+
+// refusal is an answer with an error status.
+type refusal struct {
+	text   string
+	status int
+	ids    string
+	// passing means that the BMC did nothing and may accept the request later.
+	passing bool
+}
+
+func (r *refusal) Error() string { return r.text }
+
+func hasStatus(err error, statuses ...int) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && slices.Contains(statuses, r.status)
+}
+
+func mentions(err error, messageID string) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && strings.Contains(r.ids, messageID)
+}
+
+// absent reports that the BMC lacks a resource, though it may link to it.
+func absent(err error) bool { return hasStatus(err, http.StatusNotFound, http.StatusNotImplemented) }
+
+func (l *login) newRefusal(req request, status int, body []byte) *refusal {
+	ids, said := parseMessages(body)
+	r := &refusal{status: status, ids: ids}
+	r.passing = slices.ContainsFunc(passingRefusals, func(id string) bool { return strings.Contains(ids, id) })
+	r.text = fmt.Sprintf("the BMC answered %s %s with %d %s", req.method, l.quote(req.path), status, http.StatusText(status))
+	if said != "" {
+		r.text += ": " + l.quote(said)
+	}
+	switch {
+	case r.passing:
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && !req.changesMachine():
+		r.passing = true
+	case status/100 == 5 && req.changesMachine():
+		r.text += "; " + outcomeUnknown
+	}
+	return r
+}
+
+type message struct {
+	ID   string `json:"MessageId"`
+	Text string `json:"Message"`
+}
+
+// parseMessages returns the message ids and the words of a Redfish error body.
+func parseMessages(body []byte) (ids, said string) {
+	var document struct {
+		Error struct {
+			Code, Message string
+			Extended      json.RawMessage `json:"@Message.ExtendedInfo"`
+		}
+	}
+	_ = json.Unmarshal(body, &document) // Whatever does parse is worth having.
+	var messages []message
+	if json.Unmarshal(document.Error.Extended, &messages) != nil {
+		// Some BMCs send one object in place of the list.
+		messages = make([]message, 1)
+		_ = json.Unmarshal(document.Error.Extended, &messages[0])
+	}
+	names, texts := []string{document.Error.Code}, []string{}
+	for _, m := range messages {
+		names = append(names, m.ID)
+		if text := cmp.Or(m.Text, m.ID); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(names, " "), cmp.Or(strings.Join(texts, " "), document.Error.Message)
+}
+
+// quote makes text from the BMC fit for an error: short, on one line, and
+// without the secrets that a BMC may echo.
+func (l *login) quote(text string) string {
+	if l.token != "" {
+		text = strings.ReplaceAll(text, l.token, "***")
+	}
+	if l.password != "" {
+		escaped, _ := json.Marshal(l.password) // A string always encodes.
+		basic := base64.StdEncoding.EncodeToString([]byte(l.username + ":" + l.password))
+		text = strings.NewReplacer(basic, "***", string(escaped[1:len(escaped)-1]), "***", l.password, "***").Replace(text)
+	}
+	var out []rune
+	for _, r := range text {
+		if len(out) == maxQuoteRunes {
+			return string(out) + "…"
+		}
+		if !unicode.IsPrint(r) {
+			r = ' '
+		}
+		out = append(out, r)
+	}
+	return string(out)
+}
