@@ -1,0 +1,163 @@
+// Package agent finds its node on the server, sends heartbeats and runs the
+// server's commands. On the wire it is ironic-python-agent.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/agent/boot"
+	"github.com/ingot-metal/ingot/internal/agent/hardware"
+)
+
+// Agent is one run of the agent.
+type Agent struct {
+	settings Settings
+	machine  hardware.Machine
+	host     host
+	state    *stateFile
+	client   *client
+	commands *runner
+	journal  *journal
+	log      *slog.Logger
+	started  time.Time
+}
+
+// Version is the version of this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return "ingot-" + info.Main.Version
+	}
+	return "ingot-devel"
+}
+
+// Run runs the agent, logging to console. It returns nil only after a lockdown.
+func Run(ctx context.Context, s Settings, console io.Writer) error {
+	a, err := newAgent(s, hardware.Machine{Root: "/"}, console)
+	if err != nil {
+		return err
+	}
+	if !boot.InRamdisk() {
+		a.log.Warn("not in Ingot's ramdisk: only devices named with --allow-destroy can be erased or written", "allowed", s.AllowDestroy)
+		return a.run(ctx)
+	}
+	if crashes, err := os.OpenFile(a.crashFile(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err == nil {
+		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{}) // the console still gets it
+		crashes.Close()
+	}
+	h := &ramdiskHost{machine: a.machine, quiet: time.Duration(s.SettleSeconds) * time.Second, log: a.log}
+	a.host = h
+	if !a.state.get().LockedDown {
+		if err := h.start(ctx, s.BootMAC); err != nil {
+			return err
+		}
+	}
+	return a.run(ctx)
+}
+
+func newAgent(s Settings, machine hardware.Machine, console io.Writer) (a *Agent, err error) {
+	a = &Agent{settings: s, machine: machine, host: foreignHost{machine, s.AllowDestroy}, journal: &journal{}, started: time.Now()}
+	a.log = slog.New(slog.NewTextHandler(io.MultiWriter(a.journal, console), nil))
+	a.log.Info("ingot-agent is starting", "version", Version(), "server", s.APIURL)
+	if len(s.Ignored) > 0 {
+		a.log.Warn("these kernel parameters have no effect", "names", s.Ignored)
+	}
+	a.commands = newRunner(a.handlers(), a.log)
+	if a.state, err = openState(s.StateDir, s.APIURL); err != nil {
+		return nil, err
+	}
+	a.client, err = newClient(s, func(now time.Time) { a.host.setClock(now) })
+	return a, err
+}
+
+// run picks up where the saved state says that an earlier run stopped.
+func (a *Agent) run(ctx context.Context) error {
+	var err error
+	switch s := a.state.get(); {
+	case s.LockedDown:
+	case s.RescueHash != "":
+		err = a.host.rescue(s)
+	default:
+		err = a.serve(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if a.state.get().LockedDown {
+		if err := a.host.lockdown(); err != nil {
+			return fmt.Errorf("lockdown: %w", err)
+		}
+		a.log.Info("locked down")
+		return nil
+	}
+	a.log.Info("the command API has stopped for the rescue")
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+// serve takes commands until a final one has been answered.
+func (a *Agent) serve(ctx context.Context) error {
+	defer a.client.close()
+	if a.state.get().Config.Token == "" {
+		if err := a.register(ctx); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("tcp", hostPort(a.settings.ListenHost, a.settings.ListenPort))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	server := &http.Server{
+		Handler:           a.api(ctx, a.state.get().Config.Token),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       5 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+		TLSConfig: &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return a.state.get().Certificate.forTLS()
+		}},
+		// HTTP/2 would hold a graceful shutdown up for a second.
+		TLSNextProto: map[string]func(*http.Server, *tls.Conn, http.Handler){},
+	}
+	failed := make(chan error, 1)
+	var work sync.WaitGroup
+	work.Go(func() { failed <- server.ServeTLS(listener, "", "") })
+	work.Go(func() {
+		a.heartbeats(ctx, cmp.Or(a.settings.AdvertisePort, uint(listener.Addr().(*net.TCPAddr).Port)))
+	})
+	a.log.Info("waiting for commands", "address", listener.Addr())
+
+	select {
+	case <-a.commands.finished:
+	case err = <-failed:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	cancel()
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer stop()
+	if errors.Is(server.Shutdown(grace), context.DeadlineExceeded) {
+		server.Close()
+	}
+	a.commands.stop()
+	work.Wait()
+	if err == nil {
+		pause(grace, replyTime, nil)
+	}
+	return err
+}
+
+// replyTime lets the kernel deliver the last reply, and resend it, before the links go down.
+const replyTime = time.Second

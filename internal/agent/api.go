@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+)
+
+// maxRequest leaves room for a config drive.
+const maxRequest = 64 << 20
+
+// api is the command API. Commands run under ctx.
+func (a *Agent) api(ctx context.Context, token string) http.Handler {
+	mux := http.NewServeMux()
+	route := func(pattern string, serve func(*http.Request) (any, error)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
+			if subtle.ConstantTimeCompare([]byte(req.URL.Query().Get("agent_token")), []byte(token)) != 1 {
+				reply(w, nil, apiError{http.StatusUnauthorized, "Unauthorized", "Token invalid."})
+				return
+			}
+			req.Body = http.MaxBytesReader(w, req.Body, maxRequest)
+			value, err := serve(req)
+			reply(w, value, err)
+		})
+	}
+	for _, path := range []string{"/v1/commands", "/v1/commands/{$}"} {
+		route("GET "+path, func(*http.Request) (any, error) { return a.commands.list(), nil })
+		route("POST "+path, func(req *http.Request) (any, error) { return a.postCommand(ctx, req) })
+	}
+	route("GET /v1/commands/{id}", func(req *http.Request) (any, error) {
+		e := a.commands.find(req.PathValue("id"))
+		if e == nil {
+			return nil, apiError{http.StatusNotFound, "RequestedObjectNotFoundError", "no such command"}
+		}
+		return a.await(req, e, false), nil
+	})
+	route("/", func(*http.Request) (any, error) {
+		return nil, apiError{http.StatusNotFound, "NotFound", "the agent serves GET and POST under /v1/commands/"}
+	})
+	return mux
+}
+
+func (a *Agent) postCommand(ctx context.Context, req *http.Request) (any, error) {
+	var body agentproto.Request
+	err := json.NewDecoder(req.Body).Decode(&body)
+	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
+		return nil, apiError{http.StatusRequestEntityTooLarge, "InvalidContentError", "the request is larger than 64 MiB"}
+	}
+	if len(body.Params) == 0 || string(body.Params) == "null" {
+		body.Params = json.RawMessage("{}")
+	}
+	if err != nil || body.Name == "" || body.Params[0] != '{' {
+		return nil, apiError{http.StatusBadRequest, "InvalidContentError", "the body must be a JSON object with a name and an object of params"}
+	}
+	e, background, err := a.commands.start(ctx, body)
+	if err != nil {
+		return nil, err
+	}
+	return a.await(req, e, !background), nil
+}
+
+func (a *Agent) await(req *http.Request, e *execution, always bool) agentproto.Command {
+	if always || strings.EqualFold(req.URL.Query().Get("wait"), "true") {
+		select {
+		case <-e.done:
+		case <-req.Context().Done():
+		}
+	}
+	return a.commands.view(e)
+}
+
+// fault is the body of a refusal. Ironic reads faultstring.
+type fault struct {
+	agentproto.Error
+	FaultCode   string `json:"faultcode"`
+	FaultString string `json:"faultstring"`
+}
+
+func reply(w http.ResponseWriter, value any, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		e := apiError{http.StatusInternalServerError, "InternalError", err.Error()}
+		errors.As(err, &e)
+		f := fault{agentproto.Error{Type: e.kind, Code: e.status, Message: e.text, Details: e.text}, "Client", e.text}
+		if e.status >= http.StatusInternalServerError {
+			f.FaultCode = "Server"
+		}
+		w.WriteHeader(e.status)
+		value = f
+	}
+	_ = json.NewEncoder(w).Encode(value) // the caller has gone; it can read the command list later
+}

@@ -1,0 +1,166 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+)
+
+// maxHistory is how many commands the agent remembers.
+const maxHistory = 100
+
+// handler is one command of the API.
+type handler struct {
+	run func(ctx context.Context, params json.RawMessage) (any, error)
+	// background commands answer RUNNING, and send a heartbeat when they end.
+	background bool
+	// final commands end the API when they succeed.
+	final bool
+}
+
+// apiError is a refused request.
+type apiError struct {
+	status     int
+	kind, text string
+}
+
+func (e apiError) Error() string { return e.text }
+
+var errVersionMismatch = errors.New("the steps were listed by another version of the agent")
+
+// execution is a command that was accepted. The runner's lock guards command.
+type execution struct {
+	command agentproto.Command
+	done    chan struct{}
+}
+
+// runner runs one command at a time and remembers the results.
+type runner struct {
+	handlers map[string]handler
+	log      *slog.Logger
+	// ended receives when a background command ends.
+	ended chan struct{}
+	// finished is closed when a final command has succeeded.
+	finished chan struct{}
+	running  sync.WaitGroup
+
+	mu      sync.Mutex
+	history []*execution
+	closed  bool
+}
+
+func newRunner(handlers map[string]handler, log *slog.Logger) *runner {
+	return &runner{handlers: handlers, log: log, ended: make(chan struct{}, 1), finished: make(chan struct{})}
+}
+
+// start runs the command under ctx, which is the agent's: a command outlives its request.
+func (r *runner) start(ctx context.Context, req agentproto.Request) (e *execution, background bool, err error) {
+	h, known := r.handlers[req.Name]
+	if !known {
+		return nil, false, apiError{http.StatusBadRequest, "InvalidCommandError", fmt.Sprintf("Unknown command: %.100s", req.Name)}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, false, apiError{http.StatusServiceUnavailable, "AgentIsStopping", "the agent takes no more commands"}
+	}
+	if n := len(r.history); n > 0 && r.history[n-1].command.Status == agentproto.Running {
+		return nil, false, apiError{http.StatusConflict, "AgentIsBusy", "agent is busy executing " + r.history[n-1].command.Name}
+	}
+	_, name, _ := strings.Cut(req.Name, ".")
+	e = &execution{agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Running}, make(chan struct{})}
+	if r.history = append(r.history, e); len(r.history) > maxHistory {
+		r.history = slices.Delete(r.history, 0, 1)
+	}
+	r.running.Go(func() {
+		result, err := call(ctx, h, req.Params)
+		r.finish(e, h, result, err)
+	})
+	return e, h.background, nil
+}
+
+// call turns a panic into a failed command, so that the server learns of it.
+func call(ctx context.Context, h handler, params json.RawMessage) (result json.RawMessage, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a fault in the agent: %v", p)
+		}
+	}()
+	value, err := h.run(ctx, params)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}
+
+func (r *runner) finish(e *execution, h handler, result json.RawMessage, err error) {
+	if err != nil {
+		r.log.Error("command failed", "command", e.command.Name, "error", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.command.Status, e.command.Result = agentproto.Succeeded, result
+	if err != nil {
+		e.command.Status = agentproto.Failed
+		e.command.Error = &agentproto.Error{Type: "CommandExecutionError", Code: http.StatusInternalServerError, Message: err.Error(), Details: err.Error()}
+		if errors.Is(err, errVersionMismatch) {
+			e.command.Status, e.command.Error.Type = agentproto.VersionMismatch, "VersionMismatch"
+		}
+	}
+	close(e.done)
+	if h.final && err == nil {
+		r.closed = true
+		close(r.finished)
+	}
+	if h.background {
+		select {
+		case r.ended <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// stop refuses further commands and waits for the running one.
+func (r *runner) stop() {
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
+	r.running.Wait()
+}
+
+func (r *runner) view(e *execution) agentproto.Command {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return e.command
+}
+
+func (r *runner) list() agentproto.CommandList {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	list := agentproto.CommandList{Commands: []agentproto.Command{}}
+	for _, e := range r.history {
+		list.Commands = append(list.Commands, e.command)
+	}
+	return list
+}
+
+func (r *runner) find(id string) *execution {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range r.history {
+		if e.command.ID == id {
+			return e
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package hardware
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+)
+
+// ErrNoRootDisk means that no disk present qualifies; one may yet appear.
+var ErrNoRootDisk = errors.New("no root disk")
+
+// Policy is what a node says about its disks.
+type Policy struct {
+	root     Hints
+	rootText string
+	skip     []Hints
+}
+
+// SkipPolicy reads properties.skip_block_devices alone, so that a bad root
+// device hint does not stop cleaning.
+func SkipPolicy(node agentproto.Node) (Policy, error) {
+	var properties struct {
+		Skip []RawHints `json:"skip_block_devices"`
+	}
+	if err := decode(node.Properties, &properties); err != nil {
+		return Policy{}, fmt.Errorf("properties.skip_block_devices must be a list of objects: %w", err)
+	}
+	var p Policy
+	for _, entry := range properties.Skip {
+		hints, err := ParseHints(entry)
+		if err == nil && len(hints) == 0 {
+			err = errors.New("an entry is empty")
+		}
+		if err != nil {
+			return Policy{}, fmt.Errorf("properties.skip_block_devices: %w", err)
+		}
+		p.skip = append(p.skip, hints)
+	}
+	return p, nil
+}
+
+// RootPolicy also reads root_device, from instance_info or else properties.
+func RootPolicy(node agentproto.Node) (Policy, error) {
+	p, err := SkipPolicy(node)
+	if err != nil {
+		return Policy{}, err
+	}
+	for _, source := range []json.RawMessage{node.InstanceInfo, node.Properties} {
+		var fields struct {
+			Root RawHints `json:"root_device"`
+		}
+		if err := decode(source, &fields); err != nil {
+			return Policy{}, fmt.Errorf("root_device must be an object: %w", err)
+		}
+		if len(fields.Root) == 0 {
+			continue
+		}
+		if p.root, err = ParseHints(fields.Root); err != nil {
+			return Policy{}, fmt.Errorf("root_device: %w", err)
+		}
+		shown, err := json.Marshal(fields.Root)
+		p.rootText = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(string(shown))
+		return p, err
+	}
+	return p, nil
+}
+
+func decode(data json.RawMessage, into any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return json.Unmarshal(data, into)
+}
+
+// Hinted reports whether the node names its root disk.
+func (p Policy) Hinted() bool { return len(p.root) > 0 }
+
+// Excluded says why a disk, one of all, is neither erased nor deployed to, or returns "".
+func (p Policy) Excluded(d Disk, all []Disk) string {
+	switch {
+	case d.Size == 0:
+		return "its size is zero"
+	case d.VirtualMedia:
+		return "it is the BMC's virtual media"
+	}
+	for _, path := range all {
+		// Skipping one path to a volume protects it on its other paths too.
+		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(h Hints) bool { return h.Match(path) }) {
+			return "it is listed in skip_block_devices"
+		}
+	}
+	return ""
+}
+
+// SameVolume reports whether two disks claim to be paths to one volume.
+func (d Disk) SameVolume(o Disk) bool { return len(d.WWNs) > 0 && slices.Equal(d.WWNs, o.WWNs) }
+
+// RootDisk chooses the disk to deploy to: the first that matches the hints.
+// With no hints it is the smallest of at least 4 GiB, or the only disk.
+func (p Policy) RootDisk(all []Disk) (Disk, error) {
+	var usable []Disk
+	var seen []string
+	for _, d := range all {
+		note := p.Excluded(d, all)
+		if note == "" && d.ReadOnly {
+			note = "it is read-only"
+		}
+		if note == "" {
+			usable = append(usable, d)
+		}
+		seen = append(seen, fmt.Sprintf("%s (%d MiB, serial %q, %s)", d.Name, d.Size>>20, d.Serial, cmp.Or(note, "usable")))
+	}
+	found := cmp.Or(strings.Join(seen, ", "), "no disks")
+	if p.Hinted() {
+		if i := slices.IndexFunc(usable, p.root.Match); i >= 0 {
+			return usable[i], nil
+		}
+		return Disk{}, fmt.Errorf("%w matches the root_device hints %s; found %s", ErrNoRootDisk, p.rootText, found)
+	}
+	slices.SortStableFunc(usable, func(a, b Disk) int { return cmp.Compare(a.Size, b.Size) })
+	for _, d := range usable {
+		if d.Size >= 4*gib || len(usable) == 1 {
+			return d, nil
+		}
+	}
+	return Disk{}, fmt.Errorf("%w of at least 4 GiB, and no root_device hint names another; found %s", ErrNoRootDisk, found)
+}

@@ -1,0 +1,174 @@
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
+	"github.com/insomniacslk/dhcp/dhcpv4/nclient4"
+	"github.com/vishvananda/netlink"
+)
+
+// keepLease holds an address on the link until the context ends.
+func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
+	name := link.Attrs().Name
+	var held *nclient4.Lease
+	for failures := 0; waitCarrier(ctx, link); {
+		lease, err := exchange(ctx, name, held)
+		if err == nil {
+			if held != nil && !held.ACK.YourIPAddr.Equal(lease.ACK.YourIPAddr) {
+				m.drop(link, held)
+			}
+			err = m.apply(link, lease.ACK)
+		}
+		if err == nil {
+			if held == nil {
+				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet)
+			}
+			held, failures = lease, 0
+			if !m.waitRenewal(ctx, link, lease) {
+				return
+			}
+			continue
+		}
+		if failures++; failures%20 == 2 {
+			m.log.Warn("DHCP has no answer yet", "link", name, "error", err)
+		}
+		var refused *nclient4.ErrNak
+		if held != nil && (errors.As(err, &refused) || time.Since(held.CreationTime) > lifetime(held.ACK)) {
+			m.drop(link, held)
+			held = nil
+		}
+		sleep(ctx, min(time.Duration(failures)*200*time.Millisecond, 5*time.Second))
+	}
+}
+
+// exchange renews the held lease, or else asks any server for one: after a
+// move to another network, the old server is no longer there to refuse.
+func exchange(ctx context.Context, link string, held *nclient4.Lease) (*nclient4.Lease, error) {
+	client, err := nclient4.New(link, nclient4.WithTimeout(time.Second), nclient4.WithRetry(3))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	options := dhcpv4.WithRequestedOptions(dhcpv4.OptionSubnetMask, dhcpv4.OptionRouter, dhcpv4.OptionDomainNameServer,
+		dhcpv4.OptionInterfaceMTU, dhcpv4.OptionClasslessStaticRoute)
+	if held == nil {
+		return client.Request(ctx, options)
+	}
+	lease, renewErr := client.Renew(ctx, held, options)
+	if renewErr == nil && !lease.ACK.YourIPAddr.IsUnspecified() {
+		return lease, nil
+	}
+	if lease, err = client.Request(ctx, options); err != nil {
+		return nil, errors.Join(renewErr, err)
+	}
+	return lease, nil
+}
+
+func lifetime(ack *dhcpv4.DHCPv4) time.Duration {
+	return max(ack.IPAddressLeaseTime(time.Hour), 4*time.Second)
+}
+
+func hasCarrier(link netlink.Link) bool {
+	carrier, _ := os.ReadFile("/sys/class/net/" + link.Attrs().Name + "/carrier")
+	return string(carrier) == "1\n"
+}
+
+func waitCarrier(ctx context.Context, link netlink.Link) bool {
+	for pause := 20 * time.Millisecond; !hasCarrier(link) && sleep(ctx, pause); {
+		pause = min(pause+20*time.Millisecond, time.Second)
+	}
+	return ctx.Err() == nil
+}
+
+// waitRenewal also ends when the carrier drops, as the link may come back on another network.
+func (m *Manager) waitRenewal(ctx context.Context, link netlink.Link, lease *nclient4.Lease) bool {
+	half := lifetime(lease.ACK) / 2
+	due := lease.CreationTime.Add(min(lease.ACK.IPAddressRenewalTime(half), half))
+	for sleep(ctx, time.Second) {
+		if time.Now().After(due) || !hasCarrier(link) {
+			return true
+		}
+	}
+	return false
+}
+
+func addressOf(ack *dhcpv4.DHCPv4) *netlink.Addr {
+	mask := ack.SubnetMask()
+	if mask == nil {
+		mask = ack.YourIPAddr.DefaultMask()
+	}
+	return &netlink.Addr{IPNet: &net.IPNet{IP: ack.YourIPAddr, Mask: mask}}
+}
+
+// routesOf follows RFC 3442: classless routes replace the router option.
+func routesOf(ack *dhcpv4.DHCPv4) []*dhcpv4.Route {
+	if routes := ack.ClasslessStaticRoute(); len(routes) > 0 {
+		return routes
+	}
+	if routers := ack.Router(); len(routers) > 0 && !routers[0].IsUnspecified() {
+		return []*dhcpv4.Route{{Dest: &net.IPNet{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}, Router: routers[0]}}
+	}
+	return nil
+}
+
+func (m *Manager) apply(link netlink.Link, ack *dhcpv4.DHCPv4) error {
+	a := link.Attrs()
+	if mtu, err := dhcpv4.GetUint16(dhcpv4.OptionInterfaceMTU, ack.Options); err == nil && mtu >= 576 {
+		if err := netlink.LinkSetMTU(link, int(mtu)); err != nil {
+			m.log.Warn("the link refuses the MTU from DHCP", "link", a.Name, "mtu", mtu, "error", err)
+		}
+	}
+	if err := netlink.AddrReplace(link, addressOf(ack)); err != nil {
+		return fmt.Errorf("set the address: %w", err)
+	}
+	metric := 100 + a.Index
+	if a.HardwareAddr.String() == m.bootMAC {
+		metric = 10
+	}
+	for _, r := range routesOf(ack) {
+		route := &netlink.Route{LinkIndex: a.Index, Dst: r.Dest, Priority: metric, Scope: netlink.SCOPE_LINK}
+		if !r.Router.IsUnspecified() {
+			route.Gw, route.Scope, route.Flags = r.Router, netlink.SCOPE_UNIVERSE, int(netlink.FLAG_ONLINK)
+		}
+		if err := netlink.RouteReplace(route); err != nil {
+			m.log.Warn("a route from DHCP is refused", "link", a.Name, "route", r, "error", err)
+		}
+	}
+	err := m.setDNS(metric, ack.DNS())
+	select {
+	case m.Bound <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// drop removes the address; the kernel removes its routes with it.
+func (m *Manager) drop(link netlink.Link, lease *nclient4.Lease) {
+	m.log.Warn("lost an address", "link", link.Attrs().Name, "address", lease.ACK.YourIPAddr,
+		"error", netlink.AddrDel(link, addressOf(lease.ACK)))
+}
+
+func (m *Manager) setDNS(metric int, servers []net.IP) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.dns[metric] = servers
+	var conf strings.Builder
+	for _, metric := range slices.Sorted(maps.Keys(m.dns)) {
+		for _, server := range m.dns[metric] {
+			fmt.Fprintf(&conf, "nameserver %s\n", server)
+		}
+	}
+	if err := os.WriteFile("/etc/resolv.conf.new", []byte(conf.String()), 0o644); err != nil {
+		return err
+	}
+	return os.Rename("/etc/resolv.conf.new", "/etc/resolv.conf")
+}

@@ -1,0 +1,102 @@
+// Package network brings the ramdisk's links up and keeps DHCP leases on them.
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/vishvananda/netlink"
+)
+
+// Manager runs a DHCP client on every Ethernet link, late ones included.
+type Manager struct {
+	log     *slog.Logger
+	bootMAC string
+	cancel  context.CancelFunc
+	clients sync.WaitGroup
+
+	mu sync.Mutex
+	// dns holds each route metric's name servers, so that the boot link's come first.
+	dns map[int][]net.IP
+	// Bound receives after a link gets an address.
+	Bound chan struct{}
+}
+
+// Start starts a Manager. Routes through the link with bootMAC are preferred.
+func Start(ctx context.Context, bootMAC string, log *slog.Logger) *Manager {
+	m := &Manager{log: log, bootMAC: bootMAC, dns: map[int][]net.IP{}, Bound: make(chan struct{}, 1)}
+	ctx, m.cancel = context.WithCancel(ctx)
+	m.clients.Go(func() {
+		started, known := time.Now(), map[int]bool{}
+		for {
+			m.adopt(ctx, known)
+			// Drivers load in the first seconds; later, a new link is rare.
+			if !sleep(ctx, min(50*time.Millisecond+time.Since(started)/20, 2*time.Second)) {
+				return
+			}
+		}
+	})
+	return m
+}
+
+func (m *Manager) adopt(ctx context.Context, known map[int]bool) {
+	links, err := netlink.LinkList()
+	if err != nil {
+		return // the list changed while it was read; the next round gets it
+	}
+	for _, link := range links {
+		a := link.Attrs()
+		if known[a.Index] || link.Type() != "device" {
+			continue
+		}
+		known[a.Index] = true
+		m.clients.Go(func() {
+			for {
+				err := netlink.LinkSetUp(link)
+				if err == nil {
+					break
+				}
+				m.log.Warn("a link does not come up; its driver may need firmware", "link", a.Name, "error", err)
+				if !sleep(ctx, time.Minute) {
+					return
+				}
+			}
+			if a.EncapType == "ether" {
+				m.keepLease(ctx, link)
+			}
+		})
+	}
+}
+
+// Stop ends the DHCP clients, and leaves the links as they are.
+func (m *Manager) Stop() {
+	m.cancel()
+	m.clients.Wait()
+}
+
+// AllDown takes every link down.
+func AllDown() error {
+	links, err := netlink.LinkList()
+	errs := []error{err}
+	for _, link := range links {
+		if err := netlink.LinkSetDown(link); err != nil {
+			errs = append(errs, fmt.Errorf("take %s down: %w", link.Attrs().Name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// sleep reports false if the context ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

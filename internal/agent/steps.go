@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+)
+
+// The one hardware manager. Its version changes when the steps do.
+const (
+	managerName    = "IngotHardwareManager"
+	managerVersion = "1"
+)
+
+// step is an in-band step and the flows that offer it.
+type step struct {
+	agentproto.Step
+	kinds []agentproto.StepKind
+	run   func(context.Context, stepCall) (any, error)
+}
+
+// stepCall is what a step is run with.
+type stepCall struct {
+	node agentproto.Node
+	args json.RawMessage
+	// params are all of the command's, for members that the node type lacks.
+	params json.RawMessage
+}
+
+func (a *Agent) steps(kind agentproto.StepKind) []step {
+	clean := []agentproto.StepKind{agentproto.Clean}
+	all := []step{
+		{agentproto.Step{Name: "erase_devices_metadata", Priority: 99, Abortable: true}, clean, a.eraseMetadata},
+		{agentproto.Step{Name: "erase_devices", Priority: 10, Abortable: true}, clean, a.eraseDevices},
+		{agentproto.Step{Name: "burnin_cpu", Abortable: true, ArgsInfo: map[string]agentproto.ArgInfo{
+			"timeout": {Description: "How long to run, in seconds. The default is driver_info's agent_burnin_cpu_timeout, or 24 hours."},
+			"cpu":     {Description: "How many workers to run. The default is driver_info's agent_burnin_cpu_cpu, or one for each processor."},
+		}}, []agentproto.StepKind{agentproto.Clean, agentproto.Service}, burnInCPU},
+		// The server adds these arguments itself, so a user's step must not be required to have them.
+		{agentproto.Step{Name: "write_image", ArgsInfo: map[string]agentproto.ArgInfo{
+			"image_info":  {Description: "Where the image is and how to check it; set by the server."},
+			"configdrive": {Description: "The config drive, gzipped and base64-encoded, or its URL; set by the server."},
+		}}, []agentproto.StepKind{agentproto.Deploy}, a.writeImage},
+	}
+	return slices.DeleteFunc(all, func(s step) bool { return !slices.Contains(s.kinds, kind) })
+}
+
+func managerVersions() map[string]string { return map[string]string{managerName: managerVersion} }
+
+// members builds the results whose keys depend on the kind of step.
+type members map[string]any
+
+func (a *Agent) listSteps(kind agentproto.StepKind) handler {
+	return handler{run: func(context.Context, json.RawMessage) (any, error) {
+		var offered []agentproto.Step
+		for _, s := range a.steps(kind) {
+			s.Interface = "deploy"
+			offered = append(offered, s.Step)
+		}
+		return members{
+			string(kind) + "_steps":    map[string][]agentproto.Step{managerName: offered},
+			"hardware_manager_version": managerVersions(),
+		}, nil
+	}}
+}
+
+func (a *Agent) executeStep(kind agentproto.StepKind) handler {
+	return handler{background: true, run: func(ctx context.Context, raw json.RawMessage) (any, error) {
+		var p agentproto.StepParams
+		if err := json.Unmarshal(raw, &p); err != nil {
+			return nil, fmt.Errorf("invalid parameters: %w", err)
+		}
+		if p.Step == nil {
+			return nil, errors.New("the parameters name no step")
+		}
+		listed := map[agentproto.StepKind]json.RawMessage{
+			agentproto.Clean: p.CleanVersion, agentproto.Deploy: p.DeployVersion, agentproto.Service: p.ServiceVersion,
+		}[kind]
+		var versions map[string]string
+		if decode(listed, &versions) != nil || len(versions) > 0 && !maps.Equal(versions, managerVersions()) {
+			return nil, errVersionMismatch
+		}
+		s, err := a.findStep(kind, *p.Step)
+		if err != nil {
+			return nil, err
+		}
+		a.log.Info("step started", "step", s.Name)
+		result, err := s.run(ctx, stepCall{p.Node, p.Step.Args, raw})
+		if err != nil {
+			return nil, err
+		}
+		a.log.Info("step finished", "step", s.Name)
+		if kind == agentproto.Deploy {
+			p.Step.Args = nil // they hold signed URLs and the config drive
+		}
+		return members{string(kind) + "_result": result, string(kind) + "_step": p.Step}, nil
+	}}
+}
+
+func (a *Agent) findStep(kind agentproto.StepKind, want agentproto.Step) (step, error) {
+	var names []string
+	for _, s := range a.steps(kind) {
+		if names = append(names, s.Name); s.Name != want.Name {
+			continue
+		}
+		var args map[string]json.RawMessage
+		if decode(want.Args, &args) != nil {
+			return step{}, fmt.Errorf("the arguments of %s must be an object", s.Name)
+		}
+		for name := range args {
+			if _, known := s.ArgsInfo[name]; !known {
+				return step{}, fmt.Errorf("the step %s has no argument %q", s.Name, name)
+			}
+		}
+		return s, nil
+	}
+	return step{}, fmt.Errorf("unknown %s step %q; this agent has %s", kind, want.Name, strings.Join(names, ", "))
+}
+
+// decode leaves into as it is when the member was absent.
+func decode(data json.RawMessage, into any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return json.Unmarshal(data, into)
+}

@@ -1,0 +1,29 @@
+package ramdisk
+
+import (
+	"bytes"
+
+	"github.com/u-root/u-root/pkg/cpio"
+)
+
+func file(name string, data []byte, mode uint64) cpio.Record {
+	return cpio.StaticRecord(data, cpio.Info{Name: name, Mode: cpio.S_IFREG | mode})
+}
+
+func directories(names ...string) (records []cpio.Record) {
+	for _, name := range names {
+		records = append(records, cpio.Directory(name, 0o755))
+	}
+	return records
+}
+
+// archive packs records in the kernel's format, owned by root and without dates.
+func archive(records []cpio.Record) ([]byte, error) {
+	var out bytes.Buffer
+	w := cpio.Newc.Writer(&out)
+	if err := cpio.WriteRecords(w, records); err != nil {
+		return nil, err
+	}
+	err := cpio.WriteTrailer(w)
+	return out.Bytes(), err
+}

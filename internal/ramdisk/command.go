@@ -1,0 +1,38 @@
+package ramdisk
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// Command returns the command "ramdisk".
+func Command() *cobra.Command {
+	var o Options
+	build := &cobra.Command{
+		Use:   "build",
+		Short: "Build the kernel and ramdisk that machines boot",
+		Long: "Build " + KernelName + " and " + InitramfsName + " from Debian's kernel package, busybox and ingot-agent.\n" +
+			"It needs no root. Packages are downloaded once, into the user's cache folder.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			o.Progress = cmd.ErrOrStderr()
+			r, err := Build(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			if f := cmd.Flag("output"); f != nil && f.Value.String() == "json" {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(r)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s and %s (Linux %s, %.1f MB together)\n", r.Kernel, r.Initramfs, r.KernelVersion, float64(r.Size)/1e6)
+			return err
+		},
+	}
+	build.Flags().StringVar(&o.AgentPath, "agent", "", "a static ingot-agent (default: beside this program, or on PATH)")
+	build.Flags().StringVar(&o.KernelDeb, "kernel-deb", "", "a Debian kernel package (default: download linux-image-amd64's)")
+	build.Flags().StringVar(&o.OutDir, "dir", ".", "the folder to write to")
+	cmd := &cobra.Command{Use: "ramdisk", Short: "Work with the agent's ramdisk", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(build)
+	return cmd
+}
