@@ -1,0 +1,45 @@
+# Builds, checks and demonstrates Ingot. docs/lab.md describes the targets.
+
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint
+
+# The packages that have tests on QEMU. A machine keeps one core busy, so they
+# run one package at a time; tests named TestLong* are left to test-qemu-long.
+QEMU_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*\bqemu\b' ./cmd ./internal ./test)))
+QEMU_TEST := go test -tags qemu -count=1 -p 1 -timeout 60m
+
+.NOTPARALLEL:
+.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+packages:
+	@scripts/install-packages
+
+ramdisk: packages build
+	bin/ingot ramdisk build --dir build/ramdisk
+
+demo: packages build
+	bin/ingot-lab demo
+
+lab: packages build
+	bin/ingot-lab up
+
+test: test-quick test-qemu
+
+test-quick: packages
+	go test ./...
+
+test-qemu: packages
+	$(QEMU_TEST) -skip '^TestLong' $(QEMU_PACKAGES)
+
+test-qemu-long: packages
+	$(QEMU_TEST) -run '^TestLong' $(QEMU_PACKAGES)
+
+lint: $(LINT)
+	go vet -tags qemu ./...
+	$(LINT) run --build-tags qemu ./...
+
+$(LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

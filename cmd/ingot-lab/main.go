@@ -1,0 +1,85 @@
+// Command ingot-lab runs Ingot against two virtual machines on a private
+// network: `demo` takes them through their whole life, and `up` leaves them
+// for a person to try.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ingot-metal/ingot/internal/lab"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	status, err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ingot-lab:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+// run is called twice: on the host, where each command prepares and then
+// isolates itself, and in the private network, where it does its work.
+func run(ctx context.Context) (status int, err error) {
+	var binDir, buildDir, listen string
+	root := &cobra.Command{
+		Use:               "ingot-lab",
+		Short:             "Run Ingot against virtual machines, without root",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.PersistentFlags().StringVar(&binDir, "bin", "bin", "folder with static builds of ingot and ingot-agent")
+	root.PersistentFlags().StringVar(&buildDir, "dir", "build", "folder for the lab's files, which go in a subfolder named after the command")
+
+	demoCommand := &cobra.Command{
+		Use:   "demo",
+		Short: "Take two machines from enrolment to a booted image and back to erased",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			w, err := newWorkspace(binDir, buildDir, "demo")
+			if err != nil {
+				return err
+			}
+			if lab.Isolated() {
+				return w.withLab(ctx, demo)
+			}
+			status, err = w.enter(ctx)
+			return err
+		},
+	}
+	upCommand := &cobra.Command{
+		Use:   "up",
+		Short: "Start Ingot and two machines, and leave them running until Ctrl-C",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			w, err := newWorkspace(binDir, buildDir, "up")
+			if err != nil {
+				return err
+			}
+			if lab.Isolated() {
+				return w.withLab(ctx, w.up)
+			}
+			socket, err := hostSocket(listen)
+			if err != nil {
+				return err
+			}
+			defer socket.Close()
+			status, err = w.enter(ctx, socket)
+			return err
+		},
+	}
+	upCommand.Flags().StringVar(&listen, "listen", "127.0.0.1:6385", "loopback address of this computer for the lab's API")
+
+	root.AddCommand(demoCommand, upCommand)
+	err = root.Execute()
+	return status, err
+}

@@ -1,0 +1,78 @@
+package lab
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The firmware files of Debian's package ovmf.
+const (
+	ovmfCode      = "/usr/share/OVMF/OVMF_CODE_4M.fd"
+	ovmfVariables = "/usr/share/OVMF/OVMF_VARS_4M.fd"
+)
+
+// A bootOrder holds QEMU's boot index of each device; -1 leaves it out.
+type bootOrder struct {
+	disk, network int
+	// halt keeps the processor stopped, which from outside is all there is to
+	// a machine that sits in its set-up screen.
+	halt bool
+}
+
+var bootOrders = map[string]bootOrder{
+	"":     {disk: 1, network: 2},
+	"pxe":  {network: 1, disk: 2},
+	"disk": {disk: 1, network: -1},
+	// There is no disc, so the firmware moves on to its usual order.
+	"cdrom": {disk: 1, network: 2},
+	"bios":  {disk: -1, network: -1, halt: true},
+}
+
+// qemuArguments describes the machine to QEMU.
+func (m *Machine) qemuArguments(bootDevice string) ([]string, error) {
+	order, ok := bootOrders[bootDevice]
+	if !ok {
+		return nil, fmt.Errorf("unknown boot device %q", bootDevice)
+	}
+	arguments := []string{
+		// KVM can open and then hang the guest where it is nested, with no error to fall back on.
+		"-accel", "tcg", "-machine", "q35", "-m", strconv.Itoa(MemoryMiB),
+		"-nodefaults", "-display", "none", "-boot", "strict=on",
+		"-smbios", "type=1,manufacturer=Ingot,product=Lab machine,serial=" + quoteOption(m.Name),
+		"-chardev", "file,id=console,append=on,path=" + quoteOption(m.Console.Path), "-serial", "chardev:console",
+		// The emulated processor has no source of randomness, and TLS waits for one.
+		"-device", "virtio-rng-pci",
+		"-drive", "if=none,id=disk,format=raw,discard=unmap,cache=unsafe,file=" + quoteOption(m.Disk.Path),
+	}
+	if order.halt {
+		arguments = append(arguments, "-S")
+	}
+
+	disk := fmt.Sprintf("drive=disk,serial=lab-%x,bootindex=%d", []byte(m.cable.mac[3:]), order.disk)
+	switch m.Bus {
+	case NVMe:
+		arguments = append(arguments, "-device", "nvme,"+disk)
+	case SATA:
+		arguments = append(arguments, "-device", "ide-hd,bus=ide.0,model=LabSSD,rotation_rate=1,"+disk)
+	default:
+		return nil, fmt.Errorf("unknown disk bus %q", m.Bus)
+	}
+
+	nic := fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,bootindex=%d", netdevID, m.MAC(), order.network)
+	switch m.Firmware {
+	case BIOS:
+		// Without a display, SeaBIOS and iPXE then write to the serial port.
+		return append(arguments, "-machine", "graphics=off", "-device", nic), nil
+	case UEFI:
+		// With no iPXE ROM the firmware's own PXE client runs, and needs TFTP as a real server's does.
+		return append(arguments, "-device", nic+",romfile=",
+			"-fw_cfg", "name=opt/org.tianocore/IPv6PXESupport,string=n",
+			"-drive", "if=pflash,format=raw,readonly=on,file="+ovmfCode,
+			"-drive", "if=pflash,format=raw,cache=unsafe,file="+quoteOption(m.variablesPath())), nil
+	default:
+		return nil, fmt.Errorf("unknown firmware %q", m.Firmware)
+	}
+}
+
+func quoteOption(value string) string { return strings.ReplaceAll(value, ",", ",,") }

@@ -1,0 +1,70 @@
+package lab
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// pattern stands for what an earlier owner left on a disk. It has no zero byte.
+const pattern = "LEFT-BY-ANOTHER\n"
+
+// A Disk is a machine's disk as a file, read and written from outside the guest.
+type Disk struct{ Path string }
+
+// Read returns the whole disk.
+func (d Disk) Read() ([]byte, error) { return os.ReadFile(d.Path) }
+
+// Write puts content at the start of the disk.
+func (d Disk) Write(content []byte) error {
+	file, err := os.OpenFile(d.Path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err := file.Write(content); err != nil {
+		file.Close()
+		return err
+	}
+	return file.Close()
+}
+
+// Fill covers the disk with a pattern, so that a range that an image write or
+// an erase skips does not pass for zeros.
+func (d Disk) Fill() error {
+	return d.Write(bytes.Repeat([]byte(pattern), DiskSize/len(pattern)))
+}
+
+// CheckErased fails unless every byte of the disk is zero.
+func (d Disk) CheckErased() error {
+	content, err := d.Read()
+	if err != nil {
+		return err
+	}
+	if len(content) != DiskSize {
+		return fmt.Errorf("%s has %d bytes, not %d", d.Path, len(content), DiskSize)
+	}
+	if at := slices.IndexFunc(content, func(b byte) bool { return b != 0 }); at >= 0 {
+		return fmt.Errorf("%s is not erased: at offset %d it holds %q", d.Path, at, content[at:min(at+32, len(content))])
+	}
+	return nil
+}
+
+// CheckUnbootable fails if firmware could find a way into the disk: a boot
+// signature, or a GPT header in any sector, since a backup header will do.
+func (d Disk) CheckUnbootable() error {
+	const sector = 512
+	content, err := d.Read()
+	if err != nil {
+		return err
+	}
+	if bytes.HasSuffix(content[:sector], []byte{0x55, 0xaa}) {
+		return fmt.Errorf("%s has a boot signature", d.Path)
+	}
+	for at := 0; at < len(content); at += sector {
+		if bytes.HasPrefix(content[at:], []byte("EFI PART")) {
+			return fmt.Errorf("%s has a GPT header in sector %d", d.Path, at/sector)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// Firmware is a boot mode, spelt as in a node's capabilities.
+type Firmware string
+
+// The kinds of firmware.
+const (
+	BIOS Firmware = "bios"
+	UEFI Firmware = "uefi"
+)
+
+// Bus is how a machine's disk is attached.
+type Bus string
+
+// The buses. QEMU's NVMe disk has a secure erase; its SATA disk has none.
+const (
+	NVMe Bus = "NVMe"
+	SATA Bus = "SATA"
+)
+
+// The size of every machine. The disk is small because overwriting it under
+// software emulation is slow.
+const (
+	MemoryMiB = 512
+	DiskSize  = 128 << 20
+)
+
+// Hardware describes a machine.
+type Hardware struct {
+	// Name is also the machine's serial number.
+	Name     string
+	Firmware Firmware
+	Bus      Bus
+}
+
+// A Machine is a QEMU virtual machine with one disk and one network port. Its
+// power methods are those that a simulated BMC needs.
+type Machine struct {
+	Hardware
+	Disk Disk
+	// Console holds the serial output of every boot.
+	Console Log
+
+	dir   string
+	cable *cable
+
+	// mu is held across a reset, so that nobody sees the machine off meanwhile.
+	mu     sync.Mutex
+	qemu   *qemu
+	closed bool
+}
+
+// NewMachine makes a machine that is off and has an empty disk. Its files go
+// in dir.
+func NewMachine(network *Network, hardware Hardware, dir string) (*Machine, error) {
+	m := &Machine{
+		Hardware: hardware,
+		Disk:     Disk{Path: filepath.Join(dir, "disk.raw")},
+		Console:  Log{Path: filepath.Join(dir, "console.log")},
+		dir:      dir,
+	}
+	if err := m.createFiles(); err != nil {
+		return nil, fmt.Errorf("making machine %s: %w", m.Name, err)
+	}
+	var err error
+	if m.cable, err = network.newCable(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Machine) createFiles() error {
+	if err := os.MkdirAll(m.dir, 0o755); err != nil {
+		return err
+	}
+	for _, path := range []string{m.Console.Path, m.Disk.Path} {
+		if err := os.WriteFile(path, nil, 0o644); err != nil {
+			return err
+		}
+	}
+	if m.Firmware == UEFI {
+		variables, err := os.ReadFile(ovmfVariables)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(m.variablesPath(), variables, 0o644); err != nil {
+			return err
+		}
+	}
+	return os.Truncate(m.Disk.Path, DiskSize)
+}
+
+func (m *Machine) variablesPath() string { return filepath.Join(m.dir, "uefi-variables.fd") }
+
+// MAC is the address of the machine's network port.
+func (m *Machine) MAC() string { return m.cable.mac.String() }
+
+// Address is the IPv4 address that the machine last sent from. It is not valid
+// before the first network boot.
+func (m *Machine) Address() netip.Addr {
+	if address := m.cable.address.Load(); address != nil {
+		return *address
+	}
+	return netip.Addr{}
+}
+
+// IsOn is false also after the guest has powered itself off.
+func (m *Machine) IsOn() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.on()
+}
+
+func (m *Machine) on() bool { return m.qemu != nil && m.qemu.running() }
+
+// PowerOn starts the machine if it is off. The boot device is "pxe", "disk",
+// "cdrom", "bios" or empty.
+func (m *Machine) PowerOn(bootDevice string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.on() {
+		return nil
+	}
+	return m.start(bootDevice)
+}
+
+// PowerOff cuts the power: what the guest has not written out is lost.
+func (m *Machine) PowerOff() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.stop()
+	return nil
+}
+
+// Reset restarts a running machine from the boot device.
+func (m *Machine) Reset(bootDevice string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.on() {
+		return fmt.Errorf("machine %s is off and cannot be reset", m.Name)
+	}
+	return m.start(bootDevice)
+}
+
+// Shutdown presses the power button. The guest decides what happens.
+func (m *Machine) Shutdown() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.on() {
+		return nil
+	}
+	return m.qemu.execute("system_powerdown")
+}
+
+// Close stops the machine for good. Its files stay.
+func (m *Machine) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = true
+	m.stop()
+	return m.cable.close()
+}
+
+// start replaces any running QEMU, whose boot order is fixed, with a new one.
+func (m *Machine) start(bootDevice string) error {
+	if m.closed {
+		return errors.New("the lab is closed")
+	}
+	arguments, err := m.qemuArguments(bootDevice)
+	if err != nil {
+		return err
+	}
+	m.stop()
+	if m.qemu, err = startQEMU(arguments, m.cable, Log{Path: filepath.Join(m.dir, "qemu.log")}); err != nil {
+		return fmt.Errorf("starting machine %s: %w", m.Name, err)
+	}
+	return nil
+}
+
+func (m *Machine) stop() {
+	if m.qemu != nil {
+		m.qemu.stop()
+		m.qemu = nil
+	}
+}
