@@ -98,6 +98,21 @@ func TestOtherProgramsReadTheConfigDrive(t *testing.T) {
 	}
 }
 
+func TestFilesEndingAtASectorBoundary(t *testing.T) {
+	for _, size := range []int{isoSector - 1, isoSector, isoSector + 1, 64 * isoSector} {
+		want := strings.Repeat("x", size)
+		drive, err := ConfigDrive(json.RawMessage(model.Object("").With("user_data", want)), "u", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		path := filepath.Join(t.TempDir(), "user_data")
+		runTool(t, "xorriso", "-abort_on", "WARNING", "-osirrox", "on", "-indev", unpack(t, drive), "-extract", "/openstack/latest/user_data", path)
+		if got, err := os.ReadFile(path); err != nil || string(got) != want {
+			t.Errorf("%d bytes came back as %d: %v", size, len(got), err)
+		}
+	}
+}
+
 func TestConfigDriveDefaults(t *testing.T) {
 	for _, c := range []struct {
 		spec, name, meta, user string
