@@ -22,7 +22,7 @@ const (
 	testToken = "secret-token-0123456789abcdefghijklmnop"
 	testNode  = "11111111-2222-3333-4444-555555555555"
 	// patience only ends a test that has already failed.
-	patience = 4 * time.Minute
+	patience = 1 * time.Minute
 )
 
 // mockServer plays the server's part, and calls the agent as the server does.
@@ -40,7 +40,9 @@ type mockServer struct {
 	files    map[string][]byte
 
 	// dial replaces the callback's address, for a guest behind port forwarding.
-	dial   string
+	dial string
+	// gone is closed if the agent can no longer call.
+	gone   <-chan struct{}
 	agent  agentproto.Heartbeat
 	client *http.Client
 }
@@ -105,10 +107,13 @@ func (m *mockServer) offer(base string, image []byte) agentproto.WriteImageArgs 
 	return agentproto.WriteImageArgs{Image: agentproto.ImageInfo{URLs: []string{base + "/files/" + sum + "?signature=hush"}, Checksum: sum}}
 }
 
-func receive[T any](t *testing.T, what string, c <-chan T) (v T) {
+func receive[T any](m *mockServer, what string, c <-chan T) (v T) {
+	t := m.t
 	t.Helper()
 	select {
 	case v = <-c:
+	case <-m.gone:
+		t.Fatalf("the agent ended before its %s", what)
 	case <-time.After(patience):
 		t.Fatalf("no %s came", what)
 	}
@@ -118,7 +123,7 @@ func receive[T any](t *testing.T, what string, c <-chan T) (v T) {
 // connect waits for a heartbeat and trusts only the certificate in it.
 func (m *mockServer) connect() {
 	m.t.Helper()
-	m.agent = receive(m.t, "heartbeat", m.beats)
+	m.agent = receive(m, "heartbeat", m.beats)
 	roots := x509.NewCertPool()
 	if m.agent.Token != testToken || !roots.AppendCertsFromPEM([]byte(m.agent.VerifyCA)) {
 		m.t.Fatalf("bad heartbeat: %+v", m.agent)
@@ -160,7 +165,7 @@ func (m *mockServer) step(kind agentproto.StepKind, name string, args any, node 
 	m.t.Helper()
 	c := m.command(kind.ExecuteCommand(), agentproto.StepParams{Node: node, Step: &agentproto.Step{Interface: "deploy", Name: name, Args: toJSON(m.t, args)}})
 	for ended := false; !ended; ended = c.Status != agentproto.Running {
-		receive(m.t, "heartbeat after "+name, m.beats)
+		receive(m, "heartbeat after "+name, m.beats)
 		m.request(http.MethodGet, "/v1/commands/"+c.ID+"?agent_token="+testToken, nil, &c)
 	}
 	return c

@@ -73,14 +73,20 @@ func (g *guest) boot(r ramdisk.Result, nic, params string) {
 		"-serial", "file:" + filepath.Join(g.dir, "console"), "-kernel", r.Kernel, "-initrd", r.Initramfs,
 		"-append", "console=ttyS0 quiet panic=-1 ipa-api-url=" + guestAPI + " ingot-api-fingerprint=" + g.fingerprint() + " " + params,
 		"-device", nic + ",netdev=n,romfile=,mac=" + guestMAC, "-netdev",
-		fmt.Sprintf("user,id=n,restrict=on,hostfwd=tcp:%s-:9999,hostfwd=tcp:%s-:22,guestfwd=tcp:10.0.2.100:6385-cmd:socat - TCP:%s", g.dial, g.ssh, g.Listener.Addr()),
+		fmt.Sprintf("user,id=n,restrict=on,hostfwd=tcp:%s-:9999,hostfwd=tcp:%s-:22,guestfwd=tcp:10.0.2.100:6385-cmd:busybox nc 127.0.0.1 %d",
+			g.dial, g.ssh, g.Listener.Addr().(*net.TCPAddr).Port),
 	}, g.args...)...)
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(g.t, cmd.Start())
-	started := time.Now()
+	started, exited := time.Now(), make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	g.gone = exited
 	g.t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+		<-exited
 		g.t.Logf("console:\n%s", g.console())
 	})
 	g.connect()
@@ -111,8 +117,8 @@ func TestRamdisk(t *testing.T) {
 	r, err := ramdisk.Build(t.Context(), ramdisk.Options{AgentPath: program, OutDir: dir, KernelDeb: os.Getenv("INGOT_TEST_KERNEL_DEB")})
 	must(t, err)
 	t.Logf("Linux %s, %d bytes", r.KernelVersion, r.Size)
-	t.Run("BIOS: inspect, erase, deploy, lock down", func(t *testing.T) { deployStory(t, r) })
-	t.Run("UEFI: rescue", func(t *testing.T) { rescueStory(t, r) })
+	t.Run("deploy", func(t *testing.T) { deployStory(t, r) })
+	t.Run("rescue", func(t *testing.T) { rescueStory(t, r) })
 }
 
 func deployStory(t *testing.T, r ramdisk.Result) {
@@ -125,7 +131,7 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 	}
 	g.boot(r, "e1000e", "ipa-inspection-collectors=default,logs BOOTIF=01-52-54-00-12-34-56")
 
-	data := receive(t, "inspection", g.inspections)
+	data := receive(g.mockServer, "inspection", g.inspections)
 	inv := data.Inventory
 	t.Logf("inventory: %s", toJSON(t, inv))
 	if data.Error != "" || len(data.Logs) == 0 || len(inv.Disks) != len(disks) || inv.Memory.PhysicalMB != 512 || inv.CPU.Count != 1 ||

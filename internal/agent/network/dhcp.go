@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +20,9 @@ import (
 // keepLease holds an address on the link until the context ends.
 func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 	name := link.Attrs().Name
+	// The DHCP library polls for random bytes, and without a hardware source
+	// the kernel gathers entropy quickly only for a reader that blocks.
+	rand.Read(make([]byte, 1))
 	var held *nclient4.Lease
 	for failures := 0; waitCarrier(ctx, link); {
 		lease, err := exchange(ctx, name, held)
