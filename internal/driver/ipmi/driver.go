@@ -27,7 +27,8 @@ type Options struct {
 	MinCommandInterval time.Duration
 	// KeepBootTimeout is the opposite of disable_boot_timeout.
 	KeepBootTimeout bool
-	// CipherSuites is cipher_suite_versions, best first (17, then 3).
+	// CipherSuites is cipher_suite_versions (3, 17). As in Ironic, the last is
+	// tried first.
 	CipherSuites []int
 	// ReplyTimeout is the first wait for a reply (1 s). It doubles on each of
 	// two more attempts; a command that is sent only once waits ten times it.
@@ -57,8 +58,9 @@ func New(o Options) *Driver {
 	o.MinCommandInterval = cmp.Or(o.MinCommandInterval, 500*time.Millisecond)
 	o.ReplyTimeout = cmp.Or(o.ReplyTimeout, time.Second)
 	if o.CipherSuites = slices.Clone(o.CipherSuites); len(o.CipherSuites) == 0 {
-		o.CipherSuites = []int{17, 3}
+		o.CipherSuites = []int{3, 17}
 	}
+	slices.Reverse(o.CipherSuites)
 	d := &Driver{options: o}
 	d.running, d.stop = context.WithCancel(context.Background())
 	return d
