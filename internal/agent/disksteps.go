@@ -109,7 +109,7 @@ func (a *Agent) rootDisk(ctx context.Context, node agentproto.Node) (hardware.Di
 		if err == nil && !policy.Hinted() && a.settings.GuardShared {
 			return root, erase.RefuseShared(root.Name) // nobody chose this disk
 		}
-		if err == nil || ctx.Err() != nil || time.Since(a.started) >= time.Duration(a.settings.RootWaitSeconds)*time.Second {
+		if !errors.Is(err, hardware.ErrNoRootDisk) || ctx.Err() != nil || time.Since(a.started) >= time.Duration(a.settings.RootWaitSeconds)*time.Second {
 			return root, err
 		}
 		pause(ctx, time.Second, nil)

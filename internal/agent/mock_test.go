@@ -22,7 +22,7 @@ const (
 	testToken = "secret-token-0123456789abcdefghijklmnop"
 	testNode  = "11111111-2222-3333-4444-555555555555"
 	// patience only ends a test that has already failed.
-	patience = 1 * time.Minute
+	patience = 4 * time.Minute
 )
 
 // mockServer plays the server's part, and calls the agent as the server does.

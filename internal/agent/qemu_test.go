@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
+	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agentproto"
 	"github.com/ingot-metal/ingot/internal/ramdisk"
 )
@@ -24,7 +25,6 @@ import (
 const (
 	guestAPI = "https://10.0.2.100:6385"
 	guestMAC = "52:54:00:12:34:56"
-	secret   = "TENANT-SECRET..."
 )
 
 // guest is a 512 MiB machine that can reach nothing but its mock server.
@@ -32,18 +32,6 @@ type guest struct {
 	*mockServer
 	dir, ssh string
 	args     []string
-}
-
-func tool(t *testing.T, name string, args ...string) {
-	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
-		name = "/usr/sbin/" + name
-	}
-	cmd := exec.Command(name, args...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", name, err, out)
-	}
 }
 
 func freeAddress(t *testing.T) string {
@@ -61,8 +49,7 @@ func newGuest(t *testing.T) *guest {
 
 // addDisk attaches a disk that is full of the secret.
 func (g *guest) addDisk(id string, mib int, device string) string {
-	path := filepath.Join(g.dir, id+".raw")
-	must(g.t, os.WriteFile(path, bytes.Repeat([]byte(secret), mib*disk.MiB/len(secret)), 0o600))
+	path := disktest.Used(g.t, mib*disk.MiB)
 	g.args = append(g.args, "-drive", "if=none,format=raw,cache=unsafe,id="+id+",file="+path, "-device", device+",drive="+id+",serial="+id)
 	return path
 }
@@ -93,7 +80,7 @@ func (g *guest) boot(r ramdisk.Result, nic, params string) {
 	g.t.Logf("first heartbeat after %v", time.Since(started).Round(100*time.Millisecond))
 }
 
-func (g *guest) console() string { return string(readFile(g.t, filepath.Join(g.dir, "console"))) }
+func (g *guest) console() string { return string(disktest.Read(g.t, filepath.Join(g.dir, "console"))) }
 
 func (g *guest) awaitConsole(text string, times int) {
 	g.t.Helper()
@@ -104,16 +91,10 @@ func (g *guest) awaitConsole(text string, times int) {
 	}
 }
 
-func readFile(t *testing.T, path string) []byte {
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return data
-}
-
 func TestRamdisk(t *testing.T) {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "ingot-agent")
-	tool(t, "go", "build", "-o", program, "github.com/ingot-metal/ingot/cmd/ingot-agent")
+	disktest.Run(t, "", "go", "build", "-o", program, "github.com/ingot-metal/ingot/cmd/ingot-agent")
 	r, err := ramdisk.Build(t.Context(), ramdisk.Options{AgentPath: program, OutDir: dir, KernelDeb: os.Getenv("INGOT_TEST_KERNEL_DEB")})
 	must(t, err)
 	t.Logf("Linux %s, %d bytes", r.KernelVersion, r.Size)
@@ -123,9 +104,10 @@ func TestRamdisk(t *testing.T) {
 
 func deployStory(t *testing.T, r ramdisk.Result) {
 	g := newGuest(t)
-	g.args = []string{"-device", "virtio-scsi-pci", "-device", "qemu-xhci", "-rtc", "base=2011-01-01", "-smbios", "type=1,manufacturer=Acme,serial=SN1"}
+	g.args = []string{"-device", "virtio-scsi-pci", "-device", "qemu-xhci", "-device", "ipmi-bmc-sim,id=bmc", "-device", "isa-ipmi-kcs,bmc=bmc",
+		"-rtc", "base=2011-01-01", "-smbios", "type=1,manufacturer=Acme,serial=SN1"}
 	disks := []string{
-		g.addDisk("SATA", 128, "ide-hd,bus=ide.0,wwn=0x5000c50000000001"),
+		g.addDisk("SATA", 128, "ide-hd,bus=ide.0,wwn=0x5000c50000000001,model=A model with a long name"),
 		g.addDisk("NVME", 32, "nvme,logical_block_size=4096,physical_block_size=4096"),
 		g.addDisk("VIRTIO", 16, "virtio-blk-pci"), g.addDisk("SCSI", 16, "scsi-hd"), g.addDisk("USB", 8, "usb-storage"),
 	}
@@ -144,12 +126,12 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 	content := make([]byte, 40*disk.MiB)
 	copy(content[20*disk.MiB:], "the tenant's system")
 	must(t, os.WriteFile(raw, content, 0o600))
-	tool(t, "sgdisk", "-n1:2048:+36M", raw)
-	tool(t, "qemu-img", "convert", "-c", "-O", "qcow2", raw, raw+".qcow2")
-	hinted := agentproto.Node{Properties: []byte(`{"root_device": {"wwn": "0x5000c50000000001", "serial": "SATA"}}`)}
+	disktest.Run(t, "", "sgdisk", "-n1:2048:+36M", raw)
+	disktest.Run(t, "", "qemu-img", "convert", "-c", "-O", "qcow2", raw, raw+".qcow2")
+	hinted := agentproto.Node{Properties: []byte(`{"root_device": {"wwn": "0x5000c50000000001", "serial": "SATA", "model": "A model with a long name"}}`)}
 	for _, image := range []string{raw + ".qcow2", raw} {
-		succeeded(t, g.step(agentproto.Deploy, "write_image", g.offer(guestAPI, readFile(t, image)), hinted))
-		if !bytes.Equal(readFile(t, disks[0])[disk.MiB:39*disk.MiB], content[disk.MiB:39*disk.MiB]) {
+		succeeded(t, g.step(agentproto.Deploy, "write_image", g.offer(guestAPI, disktest.Read(t, image)), hinted))
+		if !bytes.Equal(disktest.Read(t, disks[0])[disk.MiB:39*disk.MiB], content[disk.MiB:39*disk.MiB]) {
 			t.Errorf("the disk does not hold %s", image)
 		}
 	}
@@ -160,8 +142,8 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 		t.Errorf("wrong methods: %s", result)
 	}
 	for _, path := range disks {
-		if !disk.IsZero(readFile(t, path)) {
-			t.Errorf("%s still holds data", filepath.Base(path))
+		if !disk.IsZero(disktest.Read(t, path)) {
+			t.Errorf("%s still holds data", path)
 		}
 	}
 
@@ -181,8 +163,11 @@ func rescueStory(t *testing.T, r ramdisk.Result) {
 	}
 	files := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(files, "note"), []byte("rescued"), 0o600))
-	tool(t, "mkfs.ext4", "-qF", "-d", files, g.addDisk("ROOT", 16, "virtio-blk-pci"))
+	disktest.Run(t, "", "mkfs.ext4", "-qF", "-d", files, g.addDisk("ROOT", 16, "virtio-blk-pci"))
 	g.boot(r, "virtio-net-pci", "")
+	if logs := succeeded(t, g.command(agentproto.CommandCollectLogs, nil)); len(logs) < 4096 {
+		t.Errorf("the logs are too short to hold the kernel's: %s", logs)
+	}
 	succeeded(t, g.command(agentproto.CommandFinalizeRescue, agentproto.RescueParams{Password: "open sesame"}))
 
 	shell := func(script string) (string, error) {
@@ -202,6 +187,9 @@ func rescueStory(t *testing.T, r ramdisk.Result) {
 			t.Errorf("the shell's output lacks %q: %v", want, err)
 		}
 	}
+
+	_, _ = shell("ip link set eth0 down; sleep 3; ip link set eth0 up")
+	g.awaitConsole("renewal=true", 1)
 
 	// The supervisor restarts a dead agent, which must come back as SSH alone.
 	_, _ = shell("kill -9 $PPID")

@@ -77,7 +77,11 @@ func (d *Device) ConfigDrivePartition(size int64) (Extent, error) {
 	if err != nil {
 		return Extent{}, err
 	}
-	if len(parts) == 0 {
+	m, err := d.readMBR(0)
+	if err != nil {
+		return Extent{}, err
+	}
+	if len(m.used()) == 0 { // Linux ignores a GPT that has no protective MBR
 		return Extent{}, errors.New("the image has no partition table, so it is not a whole-disk image")
 	}
 	if have, ok, err := d.FindLabel(ConfigDriveLabel); err != nil {
@@ -89,10 +93,6 @@ func (d *Device) ConfigDrivePartition(size int64) (Extent, error) {
 		return have, nil
 	}
 
-	m, err := d.readMBR(0)
-	if err != nil {
-		return Extent{}, err
-	}
 	var g *gpt
 	end := min(d.sectors(), math.MaxUint32) // an MBR counts sectors in 32 bits
 	if m.protective() {

@@ -77,7 +77,7 @@ func (e mbrEntry) from(base uint64) sectorRange {
 
 func (d *Device) readMBR(lba uint64) (mbr, error) { return d.read(int64(lba)*d.SectorSize, 512) }
 
-// mbrPartitions lists primary, extended and logical partitions.
+// mbrPartitions lists primary, logical and extended partitions, nested ones included.
 func (d *Device) mbrPartitions(m mbr) ([]sectorRange, error) {
 	var found []sectorRange
 	for _, primary := range m.used() {
@@ -96,6 +96,7 @@ func (d *Device) mbrPartitions(m mbr) ([]sectorRange, error) {
 			for _, e := range record.used() {
 				if e.extended() {
 					next = primary.first() + e.first()
+					found = append(found, e.from(primary.first()))
 				} else {
 					found = append(found, e.from(at))
 				}

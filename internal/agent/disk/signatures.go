@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -117,14 +118,15 @@ func signatureAreas(v Extent) []Extent {
 // (in that order, so that a second try still finds the partitions), and reads
 // back all that it wiped.
 func (d *Device) WipeSignatures(ctx context.Context) error {
-	parts, err := d.withWhole()
+	parts, err := d.Partitions()
 	if err != nil {
 		return err
 	}
 	var areas []Extent
-	for _, p := range parts {
+	for _, p := range slices.Backward(parts) { // logical partitions before the records that lead to them
 		areas = append(areas, signatureAreas(p.Extent)...)
 	}
+	areas = append(areas, signatureAreas(Extent{0, d.Size})...)
 	for _, a := range areas {
 		if err := d.Zero(ctx, a.Start, a.Size); err != nil {
 			return err

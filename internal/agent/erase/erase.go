@@ -94,6 +94,9 @@ func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) ([]Out
 		if err != nil {
 			return nil, err
 		}
+		if err := e.Policy.CheckSkips(disks); err != nil {
+			return nil, err
+		}
 		var targets []hardware.Disk
 		for _, d := range disks {
 			if slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Name == d.Name && o.Serial == d.Serial && o.Size == d.Size }) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,7 +19,13 @@ var ErrNoRootDisk = errors.New("no root disk")
 type Policy struct {
 	root     Hints
 	rootText string
-	skip     []Hints
+	skip     []skipEntry
+}
+
+// skipEntry is an entry of skip_block_devices. Its hints are in the order of its names.
+type skipEntry struct {
+	Hints
+	names []string
 }
 
 // SkipPolicy reads properties.skip_block_devices alone, so that a bad root
@@ -39,7 +46,7 @@ func SkipPolicy(node agentproto.Node) (Policy, error) {
 		if err != nil {
 			return Policy{}, fmt.Errorf("properties.skip_block_devices: %w", err)
 		}
-		p.skip = append(p.skip, hints)
+		p.skip = append(p.skip, skipEntry{hints, slices.Sorted(maps.Keys(entry))})
 	}
 	return p, nil
 }
@@ -90,11 +97,39 @@ func (p Policy) Excluded(d Disk, all []Disk) string {
 	}
 	for _, path := range all {
 		// Skipping one path to a volume protects it on its other paths too.
-		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(h Hints) bool { return h.Match(path) }) {
+		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(e skipEntry) bool { return e.Match(path) }) {
 			return "it is listed in skip_block_devices"
 		}
 	}
 	return ""
+}
+
+// CheckSkips fails if an entry of skip_block_devices matches no disk but could
+// mean one, because that disk lacks the attribute that the entry goes by.
+func (p Policy) CheckSkips(all []Disk) error {
+	for _, e := range p.skip {
+		if slices.ContainsFunc(all, e.Match) {
+			continue
+		}
+		for _, d := range all {
+			if name := e.undecided(d); name != "" && p.Excluded(d, all) == "" {
+				return fmt.Errorf("an entry of skip_block_devices matches no disk, and may mean %s, whose %s is unknown; correct or remove the entry", d.Name, name)
+			}
+		}
+	}
+	return nil
+}
+
+// undecided names an attribute that the disk lacks, if no other rules it out.
+func (e skipEntry) undecided(d Disk) (unknown string) {
+	for i, name := range e.names {
+		if values := textHints[name]; values != nil && cmp.Or(values(d)...) == "" {
+			unknown = name
+		} else if !e.Hints[i](d) {
+			return ""
+		}
+	}
+	return unknown
 }
 
 // SameVolume reports whether two disks claim to be paths to one volume.
@@ -103,6 +138,9 @@ func (d Disk) SameVolume(o Disk) bool { return len(d.WWNs) > 0 && slices.Equal(d
 // RootDisk chooses the disk to deploy to: the first that matches the hints.
 // With no hints it is the smallest of at least 4 GiB, or the only disk.
 func (p Policy) RootDisk(all []Disk) (Disk, error) {
+	if err := p.CheckSkips(all); err != nil {
+		return Disk{}, err
+	}
 	var usable []Disk
 	var seen []string
 	for _, d := range all {

@@ -25,6 +25,8 @@ type Disk struct {
 	VirtualMedia bool
 	// WWNs holds every world-wide name that the disk reports.
 	WWNs []string
+	// ShortModel is SCSI's form of the model, which cuts an ATA disk's to 16 characters.
+	ShortModel string
 }
 
 // notDisk matches optical and floppy drives and the boot areas of eMMC.
@@ -78,7 +80,8 @@ func (m Machine) describe(dir string) Disk {
 	d.Name = "/dev/" + strings.ReplaceAll(filepath.Base(dir), "!", "/")
 	d.Size = number(dir, "size") * 512 // whatever the sector size
 	d.Rotational = text(dir, "queue/rotational") == "1"
-	d.Model, d.Vendor = text(dir, "device/model"), text(dir, "device/vendor")
+	d.ShortModel, d.Vendor = text(dir, "device/model"), text(dir, "device/vendor")
+	d.Model = cmp.Or(vpdATAModel(raw(dir, "device/vpd_pg89")), d.ShortModel)
 	d.Serial = cmp.Or(text(dir, "serial"), text(dir, "device/serial"), vpdSerial(raw(dir, "device/vpd_pg80")))
 	d.WWNs = vpdWWNs(raw(dir, "device/vpd_pg83"))
 	if len(d.WWNs) > 0 {
@@ -114,6 +117,20 @@ func hasMediaLabel(path string) bool {
 
 // vpdSerial reads SCSI's Unit Serial Number page.
 func vpdSerial(page []byte) string { return clean(vpdBody(page)) }
+
+// vpdATAModel reads SCSI's ATA Information page, which holds the drive's
+// IDENTIFY data from byte 60. The model is words 27 to 46, with swapped bytes.
+func vpdATAModel(page []byte) string {
+	const start, end = 60 + 2*27, 60 + 2*47
+	if len(page) < end {
+		return ""
+	}
+	model := slices.Clone(page[start:end])
+	for word := range slices.Chunk(model, 2) {
+		slices.Reverse(word)
+	}
+	return clean(model)
+}
 
 func vpdBody(page []byte) []byte {
 	if len(page) < 4 {

@@ -27,7 +27,7 @@ func (h Hints) Match(d Disk) bool {
 // textHints gives each hint's values on a disk. Any one of them may match.
 var textHints = map[string]func(Disk) []string{
 	"name":                 func(d Disk) []string { return []string{d.Name} },
-	"model":                func(d Disk) []string { return []string{d.Model} },
+	"model":                func(d Disk) []string { return []string{d.Model, d.ShortModel} },
 	"vendor":               func(d Disk) []string { return []string{d.Vendor} },
 	"serial":               func(d Disk) []string { return []string{d.Serial} },
 	"wwn":                  func(d Disk) []string { return append([]string{d.WWN}, d.WWNs...) },

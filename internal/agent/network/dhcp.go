@@ -33,9 +33,7 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 			err = m.apply(link, lease.ACK)
 		}
 		if err == nil {
-			if held == nil {
-				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet)
-			}
+			m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet, "renewal", held != nil)
 			held, failures = lease, 0
 			if !m.waitRenewal(ctx, link, lease) {
 				return
