@@ -69,6 +69,14 @@ func TestTokenSurvivesARestart(t *testing.T) {
 	}
 }
 
+func TestLostHeartbeatIsRepeatedBeforeTheNextIsDue(t *testing.T) {
+	t.Parallel()
+	m := newMockServer(t)
+	m.droppedBeats.Store(2)
+	start(t, m, testAgent(t, m))
+	succeeded(t, m.command(agentproto.CommandSync, nil))
+}
+
 func TestMaskedTokenAndWrongServerAreRefused(t *testing.T) {
 	m := newMockServer(t)
 	a := testAgent(t, m)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,8 @@ type mockServer struct {
 	t           *testing.T
 	beats       chan agentproto.Heartbeat
 	inspections chan report
+	// droppedBeats is how many heartbeats get no answer.
+	droppedBeats atomic.Int32
 
 	mu sync.Mutex
 	// refusals are the statuses of the next lookups.
@@ -60,6 +63,9 @@ func newMockServer(t *testing.T) *mockServer {
 		m.lookup(w, r)
 	})
 	mux.HandleFunc("POST /v1/heartbeat/"+testNode, func(w http.ResponseWriter, r *http.Request) {
+		if m.droppedBeats.Add(-1) >= 0 {
+			panic(http.ErrAbortHandler) // as when the server is killed
+		}
 		var beat agentproto.Heartbeat
 		if json.NewDecoder(r.Body).Decode(&beat) == nil {
 			m.beats <- beat

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// KernelName and InitramfsName are the files that Build writes.
-	KernelName    = "ingot.kernel"
+	// KernelName is the kernel's file in the output folder.
+	KernelName = "ingot.kernel"
+	// InitramfsName is the ramdisk's file in the output folder.
 	InitramfsName = "ingot.initramfs"
 
 	// MaxSize is the limit for both files together, in bytes.
