@@ -15,6 +15,8 @@ type Config struct {
 	Agent      Agent      `group:"agent"`
 	Inspector  Inspector  `group:"inspector"`
 	PXE        PXE        `group:"pxe"`
+	Redfish    Redfish    `group:"redfish"`
+	IPMI       IPMI       `group:"ipmi"`
 	SensorData SensorData `group:"sensor_data"`
 	Fake       Fake       `group:"fake"`
 	Netboot    Netboot    `group:"netboot"`
@@ -104,6 +106,7 @@ type Deploy struct {
 // Agent is the group [agent].
 type Agent struct {
 	AllowMD5       bool          `option:"allow_md5_checksum" doc:"Accept MD5 as an image's checksum."`
+	RequireTLS     bool          `option:"require_tls" default:"true" doc:"Refuse an agent that takes commands over plain HTTP."`
 	CommandTimeout time.Duration `option:"command_timeout" default:"60" min:"1" doc:"How long one request to an agent may take."`
 	CollectLogs    string        `option:"deploy_logs_collect" default:"on_failure" choices:"always,on_failure,never" doc:"When to save the ramdisk's logs. A machine that is never powered off has them saved after each deploy too."`
 	LogsPath       string        `option:"deploy_logs_local_path" doc:"Where to save them. Default: ramdisk-logs in the data folder."`
@@ -118,6 +121,27 @@ type Inspector struct {
 // PXE is the group [pxe].
 type PXE struct {
 	KernelParams string `option:"kernel_append_params" default:"nofb vga=normal" doc:"Kernel parameters for the ramdisk. A node's own value may include them as %default%."`
+}
+
+// Redfish is the group [redfish].
+type Redfish struct {
+	AuthType                string        `option:"auth_type" default:"auto" choices:"auto,session,basic" doc:"How to log in, unless driver_info.redfish_auth_type says."`
+	VerifyCA                string        `option:"verify_ca" doc:"A file or folder of authorities to trust for BMCs. Default: the system's."`
+	TLSMinimumVersion       string        `option:"tls_minimum_version" default:"1.2" choices:"1.1,1.2,1.3" doc:"The oldest TLS to accept from a BMC."`
+	ConnectionAttempts      int           `option:"connection_attempts" default:"3" min:"1" doc:"How often to try to connect."`
+	ConnectionRetryInterval time.Duration `option:"connection_retry_interval" default:"2" min:"0.001" doc:"The pause between those attempts."`
+	ConnectTimeout          time.Duration `option:"connect_timeout" default:"10" min:"0.001" doc:"How long one attempt may take."`
+	ReadTimeout             time.Duration `option:"read_timeout" default:"60" min:"0.001" doc:"How long one request may take."`
+	PostBootRetryAttempts   int           `option:"post_boot_retry_attempts" default:"12" min:"1" doc:"How often to try a request that the BMC refuses for now."`
+	PostBootRetryDelay      time.Duration `option:"post_boot_retry_delay" default:"5" min:"0.001" doc:"The pause between those attempts."`
+}
+
+// IPMI is the group [ipmi].
+type IPMI struct {
+	CommandRetryTimeout time.Duration `option:"command_retry_timeout" default:"60" min:"0.001" doc:"How long one call to a BMC may take, with its retries."`
+	MinCommandInterval  time.Duration `option:"min_command_interval" default:"0.5" doc:"The rest that a BMC gets between calls."`
+	DisableBootTimeout  bool          `option:"disable_boot_timeout" default:"true" doc:"Stop the timer that makes boot flags lapse after 60 seconds."`
+	CipherSuites        []int         `option:"cipher_suite_versions" default:"3,17" doc:"The cipher suites to try, the last one first."`
 }
 
 // SensorData is the group [sensor_data].

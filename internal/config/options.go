@@ -84,6 +84,13 @@ func (o option) set(text string) (err error) {
 		}
 	case *[]string:
 		*field = list(text)
+	case *[]int:
+		*field = make([]int, len(list(text)))
+		for i, item := range list(text) {
+			if (*field)[i], err = o.whole(item); err != nil {
+				break
+			}
+		}
 	case *map[string]string:
 		err = addPairs(field, text, func(s string) (string, error) { return s, nil })
 	case *map[string]int:

@@ -91,6 +91,9 @@ type SensorReader interface {
 
 // Booter gets a payload to where the machine's firmware will find it.
 type Booter interface {
+	// FromNetwork reports whether the machine fetches the payload from Ingot,
+	// for which it needs a port and boot files.
+	FromNetwork() bool
 	// Attach returns the device to boot from, or "" if none need be set.
 	Attach(ctx context.Context, t *Target, payload model.Payload) (model.BootDevice, error)
 	// Detach withdraws any payload, and likewise returns the device that holds

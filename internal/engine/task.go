@@ -158,7 +158,7 @@ func (t *Task) obstacle(phase *Phase, ahead bool) error {
 		return ErrHalt
 	case op.Crashed && op.Attempt > maxCrashes:
 		return fmt.Errorf("%w (it stopped here %d times)", ErrHalt, op.Attempt)
-	case op.Mail.Abort && op.Breakdown == nil && (op.Phase == "" || phase.Interruptible):
+	case op.Mail.Abort && op.Breakdown == nil && (!t.begun || phase.Interruptible):
 		return errAborted
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -151,7 +152,7 @@ func (m *Machine) switchRelative(ctx context.Context, n *model.Node, command dri
 		return false, err
 	}
 	done, err := relative.switchAlone(ctx, command, s, func() error {
-		if command != driver.On && n.State.Passing() {
+		if command != driver.On && (n.State.Passing() || n.State == lifecycle.CleanFailed) {
 			return model.Conflict.Errorf("it is in the state %q, and cutting its power could harm it", n.State)
 		}
 		return nil

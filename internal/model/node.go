@@ -173,6 +173,7 @@ type AgentSession struct {
 	Expected bool `json:"expected,omitempty"`
 	// TokenHash is set by the first lookup; the token itself is kept sealed.
 	TokenHash     string    `json:"token_hash,omitempty"`
+	IssuedAt      time.Time `json:"issued_at,omitzero"`
 	URL           string    `json:"url,omitempty"`
 	Version       string    `json:"version,omitempty"`
 	Certificate   string    `json:"certificate,omitempty"`

@@ -72,7 +72,7 @@ func (p *postgres) transact(ctx context.Context, fn func(runner) error) error {
 	if err := fn(numbered{ctx, tx}); err != nil {
 		_ = tx.Rollback()
 		if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == deadlockDetected {
-			return model.Locked.Errorf("the records are locked by another request; try again")
+			return model.Locked.Errorf("the record is locked by another request; try again")
 		}
 		return err
 	}

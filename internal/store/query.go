@@ -65,6 +65,9 @@ func Contains(column, part string) Cond {
 	return Cond{"LOWER(" + column + ") LIKE LOWER(?) ESCAPE '!'", []any{"%" + escaped + "%"}}
 }
 
+// Newer matches the rows made after rec, which need not exist any more.
+func Newer(rec model.Record) Cond { return Cond{"id > ?", []any{rec.ID}} }
+
 // Any matches the rows that meet at least one of conds.
 func Any(conds ...Cond) Cond {
 	if len(conds) == 0 {

@@ -87,6 +87,8 @@ func (m management) BootDevices(ctx context.Context, _ *driver.Target) ([]model.
 
 type boot struct{ device }
 
+func (boot) FromNetwork() bool { return false }
+
 func (b boot) Attach(ctx context.Context, _ *driver.Target, _ model.Payload) (model.BootDevice, error) {
 	return "", b.answer(ctx)
 }

@@ -35,6 +35,9 @@ func (Boot) Settings() map[string]string {
 	}
 }
 
+// FromNetwork implements driver.Booter.
+func (Boot) FromNetwork() bool { return true }
+
 // Attach implements driver.Booter.
 func (b Boot) Attach(_ context.Context, t *driver.Target, _ model.Payload) (model.BootDevice, error) {
 	return model.BootPXE, b.Validate(t)

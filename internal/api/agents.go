@@ -1,0 +1,52 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+func (a *API) agentRoutes() []route {
+	return []route{
+		get("/v1/lookup", 22, a.lookup).public(),
+		post("/v1/heartbeat/{ident}", 22, a.heartbeat).public(),
+		post("/v1/continue_inspection", 84, a.continueInspection).public(),
+	}
+}
+
+func (a *API) lookup(c *call) error {
+	q := c.query(parameters{"addresses": 0, "node_uuid": 0})
+	id, addresses := q.uuid("node_uuid"), q.list("addresses")
+	// An older agent could not keep the token, which is revealed only once.
+	if q.note(c.needs(62, "An agent's lookup")); q.err != nil {
+		return q.err
+	}
+	found, err := a.Fleet.Agents.Lookup(c.ctx(), id, addresses)
+	if err != nil {
+		return err
+	}
+	return c.ok(found)
+}
+
+func (a *API) heartbeat(c *call) error {
+	var beat agentproto.Heartbeat
+	if err := c.body(maxBody, &beat); err != nil {
+		return err
+	}
+	return c.done(http.StatusAccepted, a.Fleet.Agents.Heartbeat(c.ctx(), c.path("ident"), beat))
+}
+
+func (a *API) continueInspection(c *call) error {
+	q := c.query(parameters{"node_uuid": 0})
+	id := q.uuid("node_uuid")
+	var data model.Object
+	if q.note(c.body(maxInspectionBody, &data)); q.err != nil {
+		return q.err
+	}
+	found, err := a.Fleet.Agents.Inspected(c.ctx(), id, data)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusAccepted, found)
+}

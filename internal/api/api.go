@@ -1,0 +1,168 @@
+// Package api serves Ironic's Bare Metal API, and Ingot's additions under
+// /ingot/v1/.
+package api
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/ingot-metal/ingot/internal/auth"
+	"github.com/ingot-metal/ingot/internal/fleet"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// API answers requests.
+type API struct {
+	*fleet.Services
+	Fleet *fleet.Fleet
+	Auth  auth.Authenticator
+	Log   *slog.Logger
+}
+
+// audience is who may call a route.
+type audience int
+
+const (
+	// operators must log in.
+	operators audience = iota
+	// anyone includes the agents, which prove themselves by their token.
+	anyone
+)
+
+// route is one method on one path.
+type route struct {
+	method, path string
+	// since is the first API version that has the route.
+	since    int
+	handle   func(*call) error
+	audience audience
+}
+
+func get(path string, since int, handle func(*call) error) route {
+	return route{http.MethodGet, path, since, handle, operators}
+}
+
+func put(path string, since int, handle func(*call) error) route {
+	return route{http.MethodPut, path, since, handle, operators}
+}
+
+func post(path string, since int, handle func(*call) error) route {
+	return route{http.MethodPost, path, since, handle, operators}
+}
+
+func remove(path string, since int, handle func(*call) error) route {
+	return route{http.MethodDelete, path, since, handle, operators}
+}
+
+func (r route) public() route {
+	r.audience = anyone
+	return r
+}
+
+func (a *API) routes() []route {
+	return slices.Concat(
+		a.rootRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
+		a.portRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(),
+	)
+}
+
+// Handler serves the whole API.
+func (a *API) Handler() http.Handler { return a.handler(a.routes()) }
+
+// AgentHandler serves only what agents need, for the provisioning network.
+func (a *API) AgentHandler() http.Handler {
+	return a.handler(slices.DeleteFunc(a.routes(), func(r route) bool { return r.audience != anyone }))
+}
+
+func (a *API) handler(routes []route) http.Handler {
+	byPath := map[string]map[string]route{}
+	for _, r := range routes {
+		if byPath[r.path] == nil {
+			byPath[r.path] = map[string]route{}
+		}
+		byPath[r.path][r.method] = r
+	}
+	mux := http.NewServeMux()
+	for path, methods := range byPath {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { w.(*call).dispatch(r, methods) })
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { w.(*call).dispatch(r, nil) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := &call{ResponseWriter: w, api: a, request: r, id: "req-" + uuid.NewString()}
+		began := time.Now()
+		if c.negotiate() {
+			normalise(r, c.version)
+			mux.ServeHTTP(c, r)
+		}
+		a.Log.Debug("request", "id", c.id, "method", r.Method, "path", r.URL.Path, "status", c.status, "took", time.Since(began))
+	})
+}
+
+// normalise accepts the other spellings of a path that Ironic accepts.
+func normalise(r *http.Request, version int) {
+	respell := func(path string) string {
+		path = strings.TrimRight(path, "/")
+		if version < noJSONSuffix {
+			path = strings.TrimSuffix(path, ".json")
+		}
+		switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); first {
+		case "":
+			return "/"
+		case "v1", "ingot":
+			return path
+		}
+		return "/v1" + path
+	}
+	if r.URL.Path = respell(r.URL.Path); r.URL.RawPath != "" {
+		r.URL.RawPath = respell(r.URL.RawPath)
+	}
+}
+
+func (c *call) dispatch(r *http.Request, methods map[string]route) {
+	c.request = r
+	route, found := methods[r.Method]
+	if !found || route.audience == operators {
+		actor, err := c.api.Auth.Authenticate(r)
+		if err != nil {
+			c.refuse(err)
+			return
+		}
+		if actor.User == "" {
+			host, _, _ := net.SplitHostPort(r.RemoteAddr)
+			actor.User = "anonymous@" + host
+		}
+		c.request = r.WithContext(fleet.WithActor(r.Context(), actor))
+	}
+	switch {
+	case methods == nil || (found && c.version < route.since):
+		c.protocolError(http.StatusNotFound, "The resource could not be found.")
+	case !found:
+		c.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
+		c.protocolError(http.StatusMethodNotAllowed, "The method "+model.Shorten(r.Method, 20)+" is not allowed for this resource.")
+	default:
+		if err := route.handle(c); err != nil {
+			c.fail(err)
+		}
+	}
+}
+
+func (c *call) refuse(err error) {
+	if !errors.Is(err, auth.ErrNoLogin) {
+		c.fail(err)
+		return
+	}
+	type problem struct {
+		Message string `json:"message"`
+		Code    int    `json:"code"`
+	}
+	c.Header().Set("WWW-Authenticate", `Basic realm="Baremetal API"`)
+	_ = c.reply(http.StatusUnauthorized, map[string]problem{"error": {err.Error(), http.StatusUnauthorized}})
+}

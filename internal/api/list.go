@@ -1,0 +1,119 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// filter is a query parameter that narrows a list.
+type filter struct {
+	name  string
+	since int
+	// cond is nil for a parameter that only the resource's unfiltered reads.
+	cond func(c *call, q *query) store.Cond
+}
+
+func equalFilter(name string, since int) filter {
+	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Equal(name, q.values[name]) }}
+}
+
+func flagFilter(name string, since int) filter {
+	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Flag(name, q.flag(name)) }}
+}
+
+func presenceFilter(name, column string, since int) filter {
+	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Set(column, q.flag(name)) }}
+}
+
+// referenceFilter matches the records that point at one named by UUID or name.
+func referenceFilter[T any](name, column string, since int, table *store.Table[T], uuid func(*T) string) filter {
+	return filter{name, since, func(c *call, q *query) store.Cond {
+		rec, err := table.Get(c.read(), q.values[name])
+		if q.note(err); err != nil {
+			return store.Any()
+		}
+		return store.Equal(column, uuid(rec))
+	}}
+}
+
+// page reads the parameters that order and cut a list.
+func (r *resource[T]) page(c *call, q *query) store.Query {
+	page := store.Query{Limit: c.api.Config.API.MaxLimit, After: q.uuid("marker"), SortKey: q.values["sort_key"]}
+	if q.has("limit") {
+		limit, err := strconv.Atoi(q.values["limit"])
+		if err != nil || limit <= 0 {
+			q.note(model.Invalid.Errorf("The limit must be a positive whole number."))
+		}
+		page.Limit = min(page.Limit, limit)
+	}
+	if direction := q.values["sort_dir"]; direction == "desc" {
+		page.Descending = true
+	} else if direction != "asc" && q.has("sort_dir") {
+		q.note(model.Invalid.Errorf("The sort_dir must be asc or desc."))
+	}
+	if page.SortKey != "" && page.SortKey != "id" {
+		f, err := r.field(c, page.SortKey)
+		if q.note(err); len(f.columns) == 1 {
+			page.SortKey = f.columns[0]
+		}
+	}
+	return page
+}
+
+// list answers with a page of the records that meet the query and within.
+func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
+	allowed := parameters{"limit": 0, "marker": 0, "sort_key": 0, "sort_dir": 0, "fields": fieldSelection, "detail": detailParameter}
+	for _, f := range r.filters {
+		allowed[f.name] = f.since
+	}
+	q := c.query(allowed)
+	shown := r.brief
+	if q.flag("detail") || detail {
+		if shown = nil; q.has("fields") {
+			q.note(model.Invalid.Errorf("A list cannot have both detail and fields."))
+		}
+	}
+	page := r.page(c, q)
+	page.Where = slices.Clip(within)
+	for _, f := range r.filters {
+		if f.cond != nil && q.has(f.name) {
+			page.Where = append(page.Where, f.cond(c, q))
+		}
+	}
+	if r.unfiltered != nil {
+		page.Where = append(page.Where, r.unfiltered(q)...)
+	}
+	fields, err := r.selection(c, q, shown)
+	if err != nil {
+		return err
+	}
+	page.Columns = []string{}
+	for _, f := range fields {
+		if page.Columns = append(page.Columns, f.columns...); f.columns == nil {
+			page.Columns = append(page.Columns, f.name)
+		}
+	}
+	records, err := r.table.List(c.read(), page)
+	if err != nil {
+		return err
+	}
+	b := append(make([]byte, 0, 256+64*len(fields)*len(records)), `{"`+r.plural+`":[`...)
+	for i, rec := range records {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = r.render(b, c, rec, fields)
+	}
+	if b = append(b, ']'); len(records) == page.Limit {
+		// The next page keeps every filter.
+		next := c.request.URL.Query()
+		next.Set("limit", strconv.Itoa(page.Limit))
+		next.Set("marker", r.record(records[len(records)-1]).UUID)
+		b = appendText(append(b, `,"next":`...), c.baseURL()+c.request.URL.EscapedPath()+"?"+next.Encode())
+	}
+	return c.send(http.StatusOK, append(b, '}'))
+}

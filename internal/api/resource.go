@@ -1,0 +1,192 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// keeper is the use cases that change a resource.
+type keeper[T any] interface {
+	Create(ctx context.Context, rec *T) error
+	Update(ctx context.Context, ident string, edit func(store.Reader, *T) error) (*T, error)
+	Delete(ctx context.Context, ident string) error
+}
+
+// resource serves one kind of record from its table of fields.
+type resource[T any] struct {
+	// plural is both the path under /v1 and the key of a list.
+	plural string
+	since  int
+	// namedSince is the first version in which a name can stand for the UUID.
+	namedSince int
+	table      *store.Table[T]
+	record     func(*T) *model.Record
+	keeper     keeper[T]
+	fields     []field[T]
+	// brief are the fields of a list without detail.
+	brief   []string
+	filters []filter
+	// unfiltered, if set, adds what a list leaves out unless asked.
+	unfiltered func(*query) []store.Cond
+	// blank, if set, gives a new record its defaults.
+	blank func(*call, *T)
+	// patchParameters, and aroundPatch, let a resource take part in a patch.
+	patchParameters parameters
+	aroundPatch     func(c *call, q *query, r store.Reader, rec *T, p patch, apply func() error) error
+	// selfLinks, if set, replaces the usual links to a record.
+	selfLinks func(b []byte, c *call, rec *T) []byte
+}
+
+func (r *resource[T]) routes() []route {
+	all, one := "/v1/"+r.plural, "/v1/"+r.plural+"/{ident}"
+	return []route{
+		get(all, r.since, func(c *call) error { return r.list(c, false) }),
+		post(all, r.since, r.create),
+		get(one, r.since, r.show),
+		{http.MethodPatch, one, r.since, r.patch, operators},
+		remove(one, r.since, r.delete),
+	}
+}
+
+// ident returns the name or UUID in the path.
+func (r *resource[T]) ident(c *call) (string, error) {
+	ident := c.path("ident")
+	if _, isUUID := model.ParseUUID(ident); !isUUID && c.version < r.namedSince {
+		return "", model.NotFound.Errorf("%s is not a UUID, and names need API version %s.", model.Shorten(ident, 80), versionText(r.namedSince))
+	}
+	return ident, nil
+}
+
+// fetch returns the record that the path names.
+func (r *resource[T]) fetch(c *call) (*T, error) {
+	ident, err := r.ident(c)
+	if err != nil {
+		return nil, err
+	}
+	return r.table.Get(c.read(), ident)
+}
+
+func (r *resource[T]) field(c *call, name string) (field[T], error) {
+	i := slices.IndexFunc(r.fields, func(f field[T]) bool { return f.name == name && !f.fullOnly })
+	if i >= 0 {
+		return r.fields[i], c.needs(r.fields[i].since, "The field "+name)
+	}
+	var names []string
+	for _, f := range r.fields {
+		names = append(names, f.name)
+	}
+	return field[T]{}, model.Invalid.Errorf("The field %q is unknown.%s", model.Shorten(name, 80), model.Suggest(name, names))
+}
+
+// selection returns the fields to show: those asked for, else those named in
+// fallback that the version has, else all that it has.
+func (r *resource[T]) selection(c *call, q *query, fallback []string) ([]field[T], error) {
+	var chosen []field[T]
+	if !q.has("fields") {
+		for _, f := range r.fields {
+			if f.since <= c.version && (fallback == nil || slices.Contains(fallback, f.name)) {
+				chosen = append(chosen, f)
+			}
+		}
+		return chosen, q.err
+	}
+	for _, name := range q.list("fields") {
+		if name == "links" {
+			continue
+		}
+		f, err := r.field(c, name)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, f)
+	}
+	return chosen, q.err
+}
+
+func (r *resource[T]) render(b []byte, c *call, rec *T, fields []field[T]) []byte {
+	b = append(b, '{')
+	for i := range fields {
+		b = append(append(append(b, '"'), fields[i].name...), `":`...)
+		b = append(fields[i].show(b, c, rec), ',')
+	}
+	if b = append(b, `"links":`...); r.selfLinks != nil {
+		return append(r.selfLinks(b, c, rec), '}')
+	}
+	return append(c.appendLinks(b, "/"+r.plural+"/"+r.record(rec).UUID), '}')
+}
+
+func (r *resource[T]) answer(c *call, status int, rec *T, q *query) error {
+	fields, err := r.selection(c, q, nil)
+	if err != nil {
+		return err
+	}
+	return c.send(status, r.render(make([]byte, 0, 128*len(fields)), c, rec, fields))
+}
+
+func (r *resource[T]) show(c *call) error {
+	rec, err := r.fetch(c)
+	if err != nil {
+		return err
+	}
+	return r.answer(c, http.StatusOK, rec, c.query(parameters{"fields": fieldSelection}))
+}
+
+func (r *resource[T]) create(c *call) error {
+	var members map[string]json.RawMessage
+	if err := c.body(maxBody, &members); err != nil {
+		return err
+	}
+	rec := new(T)
+	if r.blank != nil {
+		r.blank(c, rec)
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		f, err := r.field(c, name)
+		switch {
+		case err != nil:
+			return err
+		case f.access&onCreate == 0:
+			return model.Invalid.Errorf("The field %s cannot be set at creation.", name)
+		case string(members[name]) == null:
+			delete(members, name)
+		default:
+			if err := f.assign(c, rec, members[name]); err != nil {
+				return err
+			}
+		}
+	}
+	for _, f := range r.fields {
+		if f.required && members[f.name] == nil {
+			return model.Invalid.Errorf("The field %s is required.", f.name)
+		}
+	}
+	if err := r.keeper.Create(c.ctx(), rec); err != nil {
+		return err
+	}
+	c.locate(r.plural, r.record(rec).UUID)
+	return r.answer(c, http.StatusCreated, rec, &query{})
+}
+
+func (f field[T]) assign(c *call, rec *T, raw json.RawMessage) error {
+	if f.required && string(raw) == null {
+		return model.Invalid.Errorf("The field %s is required.", f.name)
+	}
+	if err := f.parse(c, rec, raw); err != nil {
+		return model.KindOf(err).Errorf("Invalid input for the field %s: %w", f.name, err)
+	}
+	return nil
+}
+
+func (r *resource[T]) delete(c *call) error {
+	ident, err := r.ident(c)
+	if err != nil {
+		return err
+	}
+	return c.done(http.StatusNoContent, r.keeper.Delete(c.ctx(), ident))
+}

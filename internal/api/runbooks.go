@@ -1,0 +1,51 @@
+package api
+
+import (
+	"github.com/ingot-metal/ingot/internal/fleet"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+func (a *API) runbookRoutes() []route {
+	record := func(r *model.Runbook) *model.Record { return &r.Record }
+	traits := func(r *model.Runbook) *[]string { return &r.Traits }
+	runbooks := &resource[model.Runbook]{
+		plural: "runbooks", since: 92, table: store.Runbooks, record: record, keeper: a.Fleet.Runbooks,
+		brief: []string{"uuid", "name"},
+		fields: append(recordFields(record),
+			textField("name", 255, func(r *model.Runbook) *string { return &r.Name }).set(writable).mandatory().checked(checkRunbookName),
+			textField("description", 255, func(r *model.Runbook) *string { return &r.Description }).from(runbookTraits).set(writable),
+			textField("owner", 255, func(r *model.Runbook) *string { return &r.Owner }).set(writable),
+			flagField("public", func(r *model.Runbook) *bool { return &r.Public }).set(writable),
+			flagField("disable_ramdisk", func(r *model.Runbook) *bool { return &r.DisableRamdisk }).set(writable),
+			objectField("extra", func(r *model.Runbook) *model.Object { return &r.Extra }).set(writable),
+			traitsField(traits).from(runbookTraits),
+			stepsField(byOrder, func(r *model.Runbook) *[]model.Step { return &r.Steps }),
+		),
+		filters: []filter{{"project", 0, func(_ *call, q *query) store.Cond { return store.Equal("owner", q.values["project"]) }}},
+	}
+	return append(runbooks.routes(), traitRoutes(runbooks, runbookTraits, traits)...)
+}
+
+// checkRunbookName holds for the versions in which only its name could match
+// a runbook to a node.
+func checkRunbookName(c *call, r *model.Runbook) error {
+	if c.version < runbookTraits {
+		return fleet.CheckTrait(r.Name)
+	}
+	return nil
+}
+
+func (a *API) templateRoutes() []route {
+	record := func(t *model.DeployTemplate) *model.Record { return &t.Record }
+	templates := &resource[model.DeployTemplate]{
+		plural: "deploy_templates", since: 55, table: store.DeployTemplates, record: record, keeper: a.Fleet.Templates,
+		brief: []string{"uuid", "name"},
+		fields: append(recordFields(record),
+			textField("name", 255, func(t *model.DeployTemplate) *string { return &t.Name }).set(writable).mandatory(),
+			objectField("extra", func(t *model.DeployTemplate) *model.Object { return &t.Extra }).set(writable),
+			stepsField(byPriority, func(t *model.DeployTemplate) *[]model.Step { return &t.Steps }),
+		),
+	}
+	return templates.routes()
+}

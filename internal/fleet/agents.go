@@ -1,0 +1,191 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/inspection"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+const (
+	// maxAddresses is more NICs than a machine has, virtual functions included.
+	maxAddresses = 1024
+	// idleBeat is the least time between two stored heartbeats of an idle node.
+	idleBeat       = 5 * time.Second
+	maxCertificate = 16 << 10
+)
+
+// Agents answers the calls that agents make. None of them needs a login, and
+// none waits for a lock.
+type Agents struct{ s *Services }
+
+// errNoNode tells a stranger nothing about which nodes exist.
+var errNoNode = model.NotFound.Errorf("No node expects an agent with those addresses.")
+
+func hashToken(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// find returns the one node that the agent can be; it never guesses between two.
+func (f Agents) find(r store.Reader, nodeUUID string, addresses []string) (*model.Node, error) {
+	if len(addresses) > maxAddresses {
+		return nil, model.Invalid.Errorf("There can be at most %d addresses.", maxAddresses)
+	}
+	var macs []string
+	for _, address := range addresses {
+		if mac, err := model.ParseMAC(address); err == nil {
+			macs = append(macs, mac)
+		}
+	}
+	if nodeUUID == "" && len(macs) == 0 {
+		return nil, model.Invalid.Errorf("A lookup needs a valid MAC address or a node_uuid.")
+	}
+	if nodeUUID == "" {
+		ports, err := store.Ports.Where(r, store.In("address", macs...))
+		if err != nil {
+			return nil, err
+		}
+		if len(ports) == 0 || slices.ContainsFunc(ports, func(p *model.Port) bool { return p.NodeUUID != ports[0].NodeUUID }) {
+			return nil, errNoNode
+		}
+		nodeUUID = ports[0].NodeUUID
+	}
+	n, err := store.Nodes.GetBy(r, "uuid", nodeUUID)
+	if model.KindOf(err) == model.NotFound {
+		err = errNoNode
+	}
+	return n, err
+}
+
+func (f Agents) idlesWithAgent(n *model.Node) bool {
+	return f.s.Flows.FastTrack(n) && slices.Contains([]lifecycle.State{lifecycle.Enroll, lifecycle.Manageable, lifecycle.Available}, n.State)
+}
+
+func (f Agents) expects(n *model.Node) bool {
+	return (n.State.Passing() && (n.Agent.Expected || n.Agent.TokenHash != "")) || f.idlesWithAgent(n)
+}
+
+// Lookup finds an agent's node. Only the first caller gets the token.
+func (f Agents) Lookup(ctx context.Context, nodeUUID string, addresses []string) (*agentproto.Lookup, error) {
+	return f.greet(ctx, nodeUUID, addresses, "lookup", f.expects, nil)
+}
+
+// Inspected takes an agent's inspection data, and answers as Lookup does.
+func (f Agents) Inspected(ctx context.Context, nodeUUID string, data model.Object) (*agentproto.Lookup, error) {
+	report, err := inspection.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	inspecting := func(n *model.Node) bool {
+		return n.Agent.Expected && (n.State == lifecycle.Inspecting || n.State == lifecycle.InspectWait)
+	}
+	data = data.Without("logs")
+	return f.greet(ctx, nodeUUID, report.MACs(), "inspection data", inspecting, func(op *model.Operation) {
+		// A retry after a lost reply must not replace what is being applied.
+		if op.Mail.Report == "" {
+			op.Mail.Report = data
+		}
+	})
+}
+
+func (f Agents) greet(ctx context.Context, nodeUUID string, addresses []string, sign string,
+	expected func(*model.Node) bool, deliver func(*model.Operation)) (*agentproto.Lookup, error) {
+	// Most calls come too early or from strangers, and need no transaction.
+	n, err := f.find(f.s.Store.Read(ctx), nodeUUID, addresses)
+	if err != nil {
+		return nil, err
+	} else if !expected(n) {
+		return nil, errNoNode
+	}
+	var token string
+	err = f.s.writeOnce(ctx, func(tx *store.Tx) (err error) {
+		n, err = store.Nodes.Change(tx, n.UUID, func(n *model.Node) (err error) {
+			if !expected(n) {
+				return errNoNode
+			}
+			n.LastSign = model.Sign{What: sign, At: model.Now()}
+			token, err = f.issueToken(tx, n)
+			return err
+		})
+		if err != nil || deliver == nil {
+			return err
+		}
+		return f.s.Engine.Signal(tx, n.UUID, deliver)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &agentproto.Lookup{Node: f.s.Flows.AgentView(n), Config: agentproto.Config{
+		HeartbeatTimeout: int(f.s.Config.API.HeartbeatTimeout.Seconds()), Token: token, TokenRequired: true,
+		MD5Enabled: f.s.Config.Agent.AllowMD5, PermittedFormats: []string{"raw", "qcow2"},
+	}}, nil
+}
+
+func (f Agents) issueToken(tx *store.Tx, n *model.Node) (string, error) {
+	// An idle machine may have been restarted behind Ingot's back.
+	limit := max(f.s.Config.Deploy.FastTrackTimeout, f.s.Config.API.HeartbeatTimeout)
+	gone := f.idlesWithAgent(n) && time.Since(n.Agent.IssuedAt) > limit && time.Since(n.Agent.LastHeartbeat) > limit
+	if n.Agent.TokenHash != "" && !gone {
+		return model.Masked, nil
+	}
+	token := rand.Text() + rand.Text()
+	n.Agent = model.AgentSession{Expected: n.Agent.Expected, TokenHash: hashToken(token), IssuedAt: model.Now()}
+	return token, tx.SetAgentToken(n.UUID, token)
+}
+
+// Heartbeat notes that an agent is alive, and wakes its node's operation.
+func (f Agents) Heartbeat(ctx context.Context, ident string, beat agentproto.Heartbeat) error {
+	n, err := store.Nodes.Get(f.s.Store.Read(ctx), ident)
+	if err != nil {
+		return err
+	}
+	if err := f.checkBeat(n, beat); err != nil {
+		return err
+	}
+	if a := n.Agent; !n.State.Passing() && a.Ready() && time.Since(a.LastHeartbeat) < idleBeat && a.Certificate == beat.VerifyCA {
+		return nil
+	}
+	return f.s.writeOnce(ctx, func(tx *store.Tx) error {
+		n, err := store.Nodes.Change(tx, n.UUID, func(n *model.Node) error {
+			if err := f.checkBeat(n, beat); err != nil {
+				return err
+			}
+			n.Agent.URL, n.Agent.Version, n.Agent.Certificate = beat.CallbackURL, model.Shorten(beat.Version, 255), beat.VerifyCA
+			n.Agent.LastHeartbeat, n.LastSign = model.Now(), model.Sign{What: "heartbeat", At: model.Now()}
+			return nil
+		})
+		if err != nil || !n.State.Passing() {
+			return err
+		}
+		return f.s.Engine.Signal(tx, n.UUID, func(*model.Operation) {})
+	})
+}
+
+func (f Agents) checkBeat(n *model.Node, beat agentproto.Heartbeat) error {
+	u, err := url.Parse(beat.CallbackURL)
+	switch {
+	case beat.Token == "" || subtle.ConstantTimeCompare([]byte(hashToken(beat.Token)), []byte(n.Agent.TokenHash)) != 1:
+		return model.Invalid.Errorf("The agent token is missing, wrong or no longer valid.")
+	case err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" || len(beat.CallbackURL) > 255 ||
+		(beat.CallbackURL != u.Scheme+"://"+u.Host && beat.CallbackURL != u.Scheme+"://"+u.Host+"/"):
+		return model.Invalid.Errorf("The callback_url must be an http or https URL with a host and port, and nothing else.")
+	case u.Scheme == "http" && f.s.Config.Agent.RequireTLS:
+		return model.Invalid.Errorf("The callback_url must be https, since [agent]require_tls is set.")
+	case n.Agent.Ready() && n.Agent.URL != beat.CallbackURL:
+		return model.Invalid.Errorf("The callback_url has changed since this agent's first heartbeat.")
+	case len(beat.VerifyCA) > maxCertificate:
+		return model.Invalid.Errorf("The agent_verify_ca is longer than %d bytes.", maxCertificate)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package flow
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agentclient"
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/bootmedia"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/driver/inband"
+	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+func (j *job) corePhases(ctx context.Context, step model.Step) ([]engine.Phase, error) {
+	switch step.ID() {
+	case startDeploy:
+		if j.machine.Method(model.DeployInterface) == driver.Ramdisk {
+			return j.bootInstance(ctx)
+		}
+		return j.listInBand(ctx)
+	case writeImage:
+		return j.runInBand(ctx, step, j.imageArgs)
+	case prepareBoot:
+		return []engine.Phase{repeat("choose the disk", func(ctx context.Context) error {
+			device, err := j.withdrawPayload(ctx)
+			if err != nil {
+				return err
+			}
+			return j.machine.SetBootDevice(ctx, device, true)
+		})}, nil
+	case tearDownAgent:
+		return j.tearDownAgent(ctx)
+	case bootInstance:
+		return j.bootInstance(ctx)
+	default:
+		// The only network interface is noop, whose one network is the tenant's too.
+		return nil, nil
+	}
+}
+
+func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
+	target := *j.machine.Target
+	var err error
+	if target.InstanceInfo, err = j.Store.Read(ctx).Reveal(j.Node.UUID, store.InstanceInfo, j.Node.InstanceInfo); err != nil {
+		return "", err
+	}
+	var args agentproto.WriteImageArgs
+	if args.Image, err = inband.Image(&target, j.Config.Agent.AllowMD5); err != nil {
+		return "", err
+	}
+	if args.ConfigDrive = target.InstanceInfo.Text("configdrive"); strings.HasPrefix(args.ConfigDrive, "{") {
+		if args.ConfigDrive, err = bootmedia.ConfigDrive([]byte(args.ConfigDrive), j.Node.UUID, j.Node.Name); err != nil {
+			return "", err
+		}
+	}
+	return model.NewObject(args), nil
+}
+
+// flush has the agent, if it runs, write out whatever the disks have not got.
+func (j *job) flush() engine.Phase {
+	phase := j.talk("flush the disks", model.Repeat, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
+		return model.Outcome{}, agent.Run(ctx, agentproto.CommandSync, struct{}{}, nil)
+	})
+	phase.Interruptible, phase.When = true, func() bool { return j.Node.Agent.Ready() }
+	return phase
+}
+
+// tearDownAgent makes sure that no agent is left for the tenant's network to reach.
+func (j *job) tearDownAgent(ctx context.Context) ([]engine.Phase, error) {
+	p, err := j.powerer(ctx, j.machine, nil)
+	if err != nil {
+		return nil, err
+	}
+	if !p.supply.Resets() {
+		return []engine.Phase{j.collectLogs(false), j.flush(), p.stop(driver.Off)}, nil
+	}
+	// The disks were flushed first and a reset follows, so an agent that has
+	// fallen silent is as good as one that says it is locked down.
+	lockDown := then(j.farewell("lock down", agentproto.CommandLockdown, struct{}{}, nil), j.endSession)
+	lockDown.When = func() bool { return j.Node.Agent.Ready() }
+	return []engine.Phase{j.collectLogs(true), j.flush(), lockDown}, nil
+}
+
+// bootInstance restarts the machine into the tenant's system.
+func (j *job) bootInstance(ctx context.Context) ([]engine.Phase, error) {
+	// With the ramdisk deploy interface, that system comes from the network.
+	networked := j.machine.Method(model.DeployInterface) == driver.Ramdisk
+	aim := func(ctx context.Context) error {
+		if networked {
+			return j.aimAtPayload(ctx)
+		}
+		device, err := j.withdrawPayload(ctx)
+		if err != nil {
+			return err
+		}
+		return j.machine.SetBootDevice(ctx, device, true)
+	}
+	p, err := j.powerer(ctx, j.machine, aim)
+	if err != nil {
+		return nil, err
+	}
+	offer := repeat("offer the instance", func(ctx context.Context) error {
+		j.endSession()
+		if !networked {
+			return nil
+		}
+		return j.offerInstance(ctx)
+	})
+	// A second reset would hit the tenant's system in the middle of its boot.
+	phases := append([]engine.Phase{offer}, p.reboot(false, model.Halt)...)
+	last := &phases[len(phases)-1]
+	*last = then(*last, j.leftRamdisk)
+	return phases, nil
+}
+
+func (j *job) offerInstance(ctx context.Context) error {
+	payload, err := j.instancePayload(j.machine)
+	if err != nil {
+		return err
+	}
+	if err := j.needBootPort(ctx); err != nil {
+		return err
+	}
+	j.Update(func(n *model.Node) { n.Boot = model.BootState{Payload: payload} })
+	return nil
+}
+
+// resumeInstance ends a service by taking the machine back out of the ramdisk.
+// A deploy's own steps have done that, unless the request turned them off.
+func (j *job) resumeInstance(ctx context.Context) ([]engine.Phase, error) {
+	// Once under way, the phases must stay the same though the flag has changed.
+	if !j.inRamdisk() && j.Op.Phase == "" {
+		return nil, nil
+	}
+	if j.Op.Work == lifecycle.DeployWork {
+		return []engine.Phase{j.dismissAgent()}, nil
+	}
+	boot, err := j.bootInstance(ctx)
+	return append([]engine.Phase{j.collectLogs(false), j.flush()}, boot...), err
+}
+
+// tearDown stops whatever the tenant or a rescue left running.
+func (j *job) tearDown(ctx context.Context) ([]engine.Phase, error) {
+	method := j.machine.Method(model.DeployInterface)
+	if method == "" {
+		return nil, nil
+	}
+	supply, err := j.machine.Supply(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stop, err := j.stopRamdisk(ctx)
+	if supply.NeverOff != nil {
+		// A reset ends a system that lives in memory. One on disk would only start again.
+		stop = when(func() bool { return j.inRamdisk() || method == driver.Ramdisk }, stop...)
+	}
+	return append([]engine.Phase{j.dismissAgent()}, stop...), err
+}

@@ -1,0 +1,60 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/durable"
+	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// keptLogs is how many log archives one node may fill the disk with.
+const keptLogs = 10
+
+// collectLogs saves the ramdisk's logs if the settings ask for that; wanted is
+// whether "on_failure" does. Logs are an aid, so their loss fails nothing.
+func (j *job) collectLogs(wanted bool) engine.Phase {
+	phase := repeat("collect logs", func(ctx context.Context) error {
+		path, err := j.saveLogs(ctx)
+		if err != nil {
+			j.Record(model.Event{Text: "The ramdisk's logs could not be saved: " + model.Redact(err.Error())})
+		} else {
+			j.Record(model.Event{Text: "The ramdisk's logs are in " + path})
+		}
+		return ctx.Err()
+	})
+	phase.When = func() bool {
+		policy := j.Config.Agent.CollectLogs
+		return j.Node.Agent.Ready() && (policy == "always" || (wanted && policy != "never"))
+	}
+	return phase
+}
+
+func (j *job) saveLogs(ctx context.Context) (string, error) {
+	agent, err := j.agent(ctx)
+	if err != nil {
+		return "", err
+	}
+	var logs agentproto.Logs
+	if err := agent.Run(ctx, agentproto.CommandCollectLogs, struct{}{}, &logs); err != nil {
+		return "", err
+	}
+	dir := filepath.Join(j.Config.Agent.LogsPath, j.Node.UUID)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, fmt.Sprintf("%s-%s.tar.gz", model.Now().Format("20060102-150405.000"), j.Op.Work))
+	if err := durable.WriteFile(path, logs.Tarball); err != nil {
+		return "", err
+	}
+	oldestFirst, err := os.ReadDir(dir)
+	for _, entry := range oldestFirst[:max(0, len(oldestFirst)-keptLogs)] {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+	}
+	return path, err
+}

@@ -1,0 +1,34 @@
+package flow
+
+import (
+	"context"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/machine"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+func (j *job) rescue(ctx context.Context) ([]engine.Phase, error) {
+	if j.machine.Method(model.RescueInterface) != driver.ViaAgent {
+		return j.withoutAgent("rescue", driver.Rescuer.Rescue)
+	}
+	j.Conceal(j.Op.Request.RescueHash)
+	params := agentproto.RescueParams{Password: j.Op.Request.RescueHash, Hashed: true}
+	// If the agent is silent after a crash, nobody knows whether a login works.
+	finalize := j.farewell("set the password", agentproto.CommandFinalizeRescue, params, engine.ErrHalt)
+	return j.withAgent(ctx, finalize, j.dismissAgent())
+}
+
+func (j *job) unrescue(ctx context.Context) ([]engine.Phase, error) {
+	if j.machine.Method(model.RescueInterface) != driver.ViaAgent {
+		return j.withoutAgent("unrescue", driver.Rescuer.Unrescue)
+	}
+	return j.bootInstance(ctx)
+}
+
+func (j *job) withoutAgent(name string, act func(driver.Rescuer, context.Context, *driver.Target) error) ([]engine.Phase, error) {
+	rescuer, err := machine.Needs[driver.Rescuer](j.machine, model.RescueInterface, name)
+	return []engine.Phase{repeat(name, func(ctx context.Context) error { return act(rescuer, ctx, j.machine.Target) })}, err
+}

@@ -1,0 +1,119 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/api"
+	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/netboot"
+	"github.com/ingot-metal/ingot/internal/netboot/dhcp"
+	"github.com/ingot-metal/ingot/internal/netboot/httpboot"
+	"github.com/ingot-metal/ingot/internal/netboot/tftp"
+)
+
+// serveNetboot binds all that machines on the provisioning network talk to,
+// and returns the kernel parameters that lead an agent there.
+func (s *Server) serveNetboot(c *config.Config, front *api.API) (string, error) {
+	network, err := dhcpConfig(c.Netboot)
+	if err != nil {
+		return "", err
+	}
+	at := func(port int) string { return net.JoinHostPort(network.Address.Addr().String(), strconv.Itoa(port)) }
+	network.ScriptURL, network.Directory, network.Log = "http://"+at(c.Netboot.HTTPPort)+httpboot.ScriptPath, front.Fleet.Directory, s.log
+
+	type service interface {
+		Serve() error
+		Close() error
+	}
+	for _, listen := range []func() (service, error){
+		func() (service, error) {
+			return httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Directory: network.Directory, Log: s.log})
+		},
+		func() (service, error) {
+			return tftp.Listen(tftp.Config{Addr: at(69), Dir: c.Netboot.IPXEDir, Log: s.log})
+		},
+		func() (service, error) { return dhcp.Listen(network) },
+	} {
+		bound, err := listen()
+		if err != nil {
+			return "", err
+		}
+		stop := sync.OnceValue(bound.Close)
+		s.closers = append(s.closers, stop)
+		s.serve(bound.Serve, stop)
+	}
+
+	certificate, err := agentCertificate(c.Default.StatePath)
+	if err != nil {
+		return "", err
+	}
+	listener, err := s.listen(at(c.Netboot.AgentPort))
+	if err != nil {
+		return "", fmt.Errorf("cannot serve the agents: %w", err)
+	}
+	s.serveHTTP(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}), front.AgentHandler())
+	s.log.Info("serving network boot", "interface", network.Interface, "address", network.Address.String(), "range", c.Netboot.Range)
+	return fmt.Sprintf("%s=https://%s %s=%x", agentproto.ParamAPIURL, at(c.Netboot.AgentPort),
+		agentproto.ParamFingerprint, sha256.Sum256(certificate.Certificate[0])), nil
+}
+
+func dhcpConfig(c config.Netboot) (network dhcp.Config, err error) {
+	network.Interface, network.LeaseTime = c.Interface, c.LeaseTime
+	if network.Pool, err = parsePool(c.Range); err != nil {
+		return network, err
+	}
+	if c.Router != "" {
+		if network.Router, err = parseIPv4(c.Router); err != nil {
+			return network, fmt.Errorf("[netboot]dhcp_router: %w", err)
+		}
+	}
+	for _, text := range c.DNS {
+		server, err := parseIPv4(text)
+		if err != nil {
+			return network, fmt.Errorf("[netboot]dhcp_dns: %w", err)
+		}
+		network.DNS = append(network.DNS, server)
+	}
+	link, err := net.InterfaceByName(c.Interface)
+	if err != nil {
+		return network, fmt.Errorf("there is no network interface %q", c.Interface)
+	}
+	addresses, err := link.Addrs()
+	if err != nil {
+		return network, err
+	}
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Contains(network.Pool.First) {
+			network.Address = prefix
+			return network, nil
+		}
+	}
+	return network, fmt.Errorf("the interface %s has no address in the network of the DHCP range %s", c.Interface, c.Range)
+}
+
+func parsePool(text string) (pool netboot.Pool, err error) {
+	first, last, _ := strings.Cut(strings.Replace(text, ",", "-", 1), "-")
+	if pool.First, err = parseIPv4(first); err == nil {
+		pool.Last, err = parseIPv4(last)
+	}
+	if err != nil || pool.Last.Less(pool.First) {
+		return pool, fmt.Errorf("the DHCP range %q must be two IPv4 addresses, the lower first, as in 192.0.2.50-192.0.2.99", text)
+	}
+	return pool, nil
+}
+
+func parseIPv4(text string) (netip.Addr, error) {
+	address, err := netip.ParseAddr(strings.TrimSpace(text))
+	if err != nil || !address.Is4() {
+		return address, fmt.Errorf("%q is not an IPv4 address", text)
+	}
+	return address, nil
+}

@@ -1,0 +1,217 @@
+// Package server wires Ingot's parts together and runs them. It alone names
+// concrete drivers.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ingot-metal/ingot/internal/api"
+	"github.com/ingot-metal/ingot/internal/auth"
+	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fleet"
+	"github.com/ingot-metal/ingot/internal/flow"
+	"github.com/ingot-metal/ingot/internal/machine"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/watch"
+)
+
+// grace is how long a stopping server waits for requests and phases to end.
+const grace = 10 * time.Second
+
+// Options set up a Server.
+type Options struct {
+	Config *config.Config
+	Log    *slog.Logger
+	Seams  Seams
+}
+
+// Seams let a test put simulated hardware and faults into a whole server.
+type Seams struct {
+	// Hardware is offered besides the usual hardware types.
+	Hardware       driver.Registry
+	BeforeWrite    func() error
+	AgentTransport func(http.RoundTripper) http.RoundTripper
+	// Abrupt makes the server stop without letting running phases finish.
+	Abrupt bool
+}
+
+// Server is Ingot, with its sockets bound.
+type Server struct {
+	// Services is the inside of the server, for tests.
+	Services *fleet.Services
+
+	log      *slog.Logger
+	listener net.Listener
+	// tasks run until their context ends; closers run after them, last first.
+	tasks   []func(context.Context) error
+	closers []func() error
+}
+
+// New opens the database and binds every socket, so that all that can be
+// wrong with the settings shows before anything is served.
+func New(ctx context.Context, opts Options) (_ *Server, err error) {
+	c, s := opts.Config, &Server{log: opts.Log}
+	defer func() {
+		if err != nil {
+			_ = s.close()
+		}
+	}()
+	if err := complete(c); err != nil {
+		return nil, err
+	}
+	authenticator, err := authenticator(c)
+	if err != nil {
+		return nil, err
+	}
+	registry, err := s.hardware(c)
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, store.Options{Dir: c.Default.StatePath, URL: c.Database.Connection, Host: c.Default.Host, BeforeWrite: opts.Seams.BeforeWrite})
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, db.Close)
+
+	machines := &machine.Binder{Store: db, Registry: append(registry, opts.Seams.Hardware...), DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
+	flows := &flow.Flows{Config: c, Store: db, Machines: machines, AgentTransport: opts.Seams.AgentTransport}
+	tuning := engine.Options{Host: c.Default.Host, Log: s.log, Grace: grace}
+	if opts.Seams.Abrupt {
+		tuning.Grace = 0
+	}
+	runner := engine.New(db, flows, tuning)
+	s.Services = &fleet.Services{Config: c, Store: db, Engine: runner, Flows: flows, Machines: machines}
+	front := &api.API{Services: s.Services, Fleet: fleet.New(s.Services), Auth: authenticator, Log: s.log}
+
+	if s.listener, err = s.listen(net.JoinHostPort(c.API.HostIP, strconv.Itoa(c.API.Port))); err != nil {
+		return nil, fmt.Errorf("cannot serve the API: %w", err)
+	}
+	s.serveHTTP(s.listener, front.Handler())
+	if c.Netboot.Interface != "" {
+		if flows.AgentParams, err = s.serveNetboot(c, front); err != nil {
+			return nil, err
+		}
+	}
+	watcher := &watch.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Log: s.log}
+	for _, run := range []func(context.Context){runner.Run, watcher.Run} {
+		s.tasks = append(s.tasks, func(ctx context.Context) error {
+			run(ctx)
+			return nil
+		})
+	}
+	return s, nil
+}
+
+// complete fills in the settings whose defaults depend on others.
+func complete(c *config.Config) (err error) {
+	if c.Default.StatePath == "" {
+		return errors.New("name a data folder with --data-dir")
+	}
+	if c.Default.Host == "" {
+		if c.Default.Host, err = os.Hostname(); err != nil {
+			return fmt.Errorf("cannot tell the host name; set [DEFAULT]host: %w", err)
+		}
+	}
+	c.Netboot.RamdiskDir = cmp.Or(c.Netboot.RamdiskDir, filepath.Join(c.Default.StatePath, "ramdisk"))
+	c.Agent.LogsPath = cmp.Or(c.Agent.LogsPath, filepath.Join(c.Default.StatePath, "ramdisk-logs"))
+	for _, path := range []*string{&c.Default.StatePath, &c.Netboot.RamdiskDir, &c.Agent.LogsPath} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	if (c.Netboot.Interface == "") != (c.Netboot.Range == "") {
+		return errors.New("--dhcp-interface and --dhcp-range go together")
+	}
+	return nil
+}
+
+func authenticator(c *config.Config) (auth.Authenticator, error) {
+	switch {
+	case c.Default.AuthStrategy == "http_basic":
+		return auth.LoadBasic(c.Default.BasicAuthUserFile)
+	case c.Default.AuthStrategy == "noauth":
+		return auth.Anyone{}, nil
+	case auth.IsLoopback(c.API.HostIP):
+		return auth.Local{}, nil
+	}
+	return nil, fmt.Errorf("anyone who can reach %q could erase your machines: set [DEFAULT]auth_strategy to http_basic, or to noauth if you mean that", cmp.Or(c.API.HostIP, "0.0.0.0"))
+}
+
+// Addr is where the API is served.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Run serves until ctx ends or a service fails, and then closes everything.
+func (s *Server) Run(ctx context.Context) error {
+	s.log.Info("serving the API", "address", s.Addr().String())
+	group, ctx := errgroup.WithContext(ctx)
+	for _, task := range s.tasks {
+		group.Go(func() error { return task(ctx) })
+	}
+	err := group.Wait()
+	return errors.Join(err, s.close())
+}
+
+func (s *Server) close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		if err := closer(); !errors.Is(err, net.ErrClosed) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Server) listen(address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err == nil {
+		s.closers = append(s.closers, listener.Close)
+	}
+	return listener, err
+}
+
+func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	s.serve(func() error { return server.Serve(listener) }, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+}
+
+// serve adds a service that runs until stop is called.
+func (s *Server) serve(run, stop func() error) {
+	s.tasks = append(s.tasks, func(ctx context.Context) error {
+		ended := make(chan error, 1)
+		go func() { ended <- run() }()
+		select {
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			err := stop()
+			<-ended
+			return err
+		}
+	})
+}

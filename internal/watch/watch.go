@@ -1,0 +1,135 @@
+// Package watch does the periodic work: it reads power states and sensors, and
+// trims history. It takes no lock, so it never makes a request wait.
+package watch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/machine"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+const pageSize = 500
+
+// Watcher runs the periodic tasks of one server.
+type Watcher struct {
+	Config   *config.Config
+	Store    *store.Store
+	Engine   *engine.Engine
+	Machines *machine.Binder
+	Log      *slog.Logger
+
+	// strikes counts, for each node, the bad power readings in a row.
+	strikes sync.Map
+}
+
+// Run works until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
+	c := w.Config.Conductor
+	var tasks sync.WaitGroup
+	every := func(interval time.Duration, name string, task func(context.Context) error) {
+		if interval == 0 {
+			return
+		}
+		tasks.Go(func() {
+			for ticks := time.Tick(interval); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticks:
+				}
+				if err := task(ctx); err != nil && ctx.Err() == nil {
+					w.Log.Error("a periodic task failed", "task", name, "error", err)
+				}
+			}
+		})
+	}
+	inService := store.Flag("maintenance", false)
+	every(c.SyncInterval, "power sync", w.sweep(w.syncPower, inService))
+	every(c.RecoveryInterval, "power recovery", w.sweep(w.recoverPower, store.Equal("fault", model.PowerFailure)))
+	if w.Config.SensorData.Enabled {
+		every(w.Config.SensorData.Interval, "sensors", w.sweep(w.readSensors, inService))
+	}
+	if c.HistoryMaxEntries > 0 {
+		every(c.HistoryCleanup, "history", w.trimHistory)
+	}
+	tasks.Wait()
+}
+
+// watched leaves out nodes whose BMC is unproven or in use by an operation,
+// and retired ones unless they still carry a workload.
+func watched(n *model.Node) bool {
+	return n.State != lifecycle.Enroll && !n.State.Passing() && n.TargetPowerState == "" && (!n.Retired || n.State.HasWorkload())
+}
+
+// sweep returns a task that visits the watched nodes that meet cond.
+func (w *Watcher) sweep(visit func(context.Context, *machine.Machine) error, cond store.Cond) func(context.Context) error {
+	return func(ctx context.Context) error {
+		workers := semaphore.NewWeighted(int64(w.Config.Conductor.SyncWorkers))
+		var visits sync.WaitGroup
+		defer visits.Wait()
+		for query := (store.Query{Where: []store.Cond{cond}, Limit: pageSize}); ; {
+			nodes, err := store.Nodes.List(w.Store.Read(ctx), query)
+			if err != nil || len(nodes) == 0 {
+				return err
+			}
+			query.Where = []store.Cond{cond, store.Newer(nodes[len(nodes)-1].Record)}
+			for _, n := range nodes {
+				if !watched(n) {
+					continue
+				}
+				if err := workers.Acquire(ctx, 1); err != nil {
+					return err
+				}
+				visits.Go(func() {
+					defer workers.Release(1)
+					m, err := w.Machines.Bind(ctx, n)
+					if err == nil {
+						err = visit(ctx, m)
+					}
+					if err != nil && ctx.Err() == nil {
+						w.Log.Warn("cannot watch a node", "node", n.Label(), "error", err)
+					}
+				})
+			}
+		}
+	}
+}
+
+func (w *Watcher) readSensors(ctx context.Context, m *machine.Machine) error {
+	reader, ok := machine.Has[driver.SensorReader](m, model.ManagementInterface)
+	if !ok {
+		return nil
+	}
+	sensors, err := reader.Sensors(ctx, m.Target)
+	if err != nil {
+		return err
+	}
+	return w.Store.Write(ctx, func(tx *store.Tx) error {
+		if _, err := store.Nodes.Get(tx.Reader, m.Node.UUID); err != nil {
+			return err
+		}
+		return store.SensorReports.Put(tx, m.Node.UUID, model.SensorReport{ReadAt: model.Now(), Sensors: sensors})
+	})
+}
+
+func (w *Watcher) trimHistory(ctx context.Context) error {
+	keep := w.Config.Conductor.HistoryMaxEntries
+	nodes, err := w.Store.Read(ctx).NodesWithHistoryOver(keep)
+	for _, nodeUUID := range nodes {
+		if err := w.Store.Write(ctx, func(tx *store.Tx) error { return tx.TrimHistory(nodeUUID, keep) }); err != nil {
+			return err
+		}
+	}
+	return err
+}
