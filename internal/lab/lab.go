@@ -45,12 +45,12 @@ type Spec struct {
 
 // UEFIHost describes a recent server.
 func UEFIHost() Spec {
-	return Spec{Hardware: Hardware{Name: "uefi", Firmware: UEFI, Bus: NVMe}, Protocol: Redfish, Format: tenant.QCOW2}
+	return Spec{Hardware: Hardware{Name: "uefi1", Firmware: UEFI, Bus: NVMe}, Protocol: Redfish, Format: tenant.QCOW2}
 }
 
 // BIOSHost describes an old server, which shares no choice with UEFIHost.
 func BIOSHost() Spec {
-	return Spec{Hardware: Hardware{Name: "bios", Firmware: BIOS, Bus: SATA}, Protocol: IPMI, Format: tenant.Raw}
+	return Spec{Hardware: Hardware{Name: "bios1", Firmware: BIOS, Bus: SATA}, Protocol: IPMI, Format: tenant.Raw}
 }
 
 // A Host is a machine with its BMC.
