@@ -7,13 +7,13 @@ import "time"
 // Config holds every option. A field's tags give its name, its default and its
 // line in the reference. A time.Duration is written in seconds.
 type Config struct {
-	Default    Default    `group:"DEFAULT"`
-	API        API        `group:"api"`
-	Database   Database   `group:"database"`
-	Conductor  Conductor  `group:"conductor"`
-	Deploy     Deploy     `group:"deploy"`
-	Agent      Agent      `group:"agent"`
-	Inspector  Inspector  `group:"inspector"`
+	Default   Default   `group:"DEFAULT"`
+	API       API       `group:"api"`
+	Database  Database  `group:"database"`
+	Conductor Conductor `group:"conductor"`
+	Deploy    Deploy    `group:"deploy"`
+	Agent     Agent     `group:"agent"`
+	Inspection
 	PXE        PXE        `group:"pxe"`
 	Redfish    Redfish    `group:"redfish"`
 	IPMI       IPMI       `group:"ipmi"`
@@ -110,12 +110,6 @@ type Agent struct {
 	CommandTimeout time.Duration `option:"command_timeout" default:"60" min:"1" doc:"How long one request to an agent may take."`
 	CollectLogs    string        `option:"deploy_logs_collect" default:"on_failure" choices:"always,on_failure,never" doc:"When to save the ramdisk's logs. A machine that is never powered off has them saved after each deploy too."`
 	LogsPath       string        `option:"deploy_logs_local_path" doc:"Where to save them. Default: ramdisk-logs in the data folder."`
-}
-
-// Inspector is the group [inspector].
-type Inspector struct {
-	AddPorts    string `option:"add_ports" default:"pxe" choices:"all,active,pxe,disabled" doc:"Which of the NICs found get a port."`
-	ExtraParams string `option:"extra_kernel_params" doc:"More kernel parameters for an inspection."`
 }
 
 // PXE is the group [pxe].

@@ -27,9 +27,15 @@ type option struct {
 
 func (o option) String() string { return "[" + o.group + "]" + o.name }
 
-func (c *Config) options() []option {
+func (c *Config) options() []option { return optionsOf(reflect.ValueOf(c).Elem()) }
+
+func optionsOf(groups reflect.Value) []option {
 	var all []option
-	for group, members := range reflect.ValueOf(c).Elem().Fields() {
+	for group, members := range groups.Fields() {
+		if group.Anonymous {
+			all = append(all, optionsOf(members)...)
+			continue
+		}
 		for field, value := range members.Fields() {
 			all = append(all, option{group.Tag.Get("group"), field.Tag.Get("option"), field.Tag, value.Addr().Interface()})
 		}
