@@ -35,7 +35,6 @@ func (a *API) recordRoutes() []route {
 			}
 			return c.ok(inventory)
 		})),
-		get("/v1/nodes/{ident}/bios", 40, onNode(listBIOS)),
 	}
 }
 
@@ -66,22 +65,4 @@ func historyResource() *resource[model.Event] {
 			return appendJSON(b, []link{{c.baseURL() + "/v1/nodes/" + c.path("ident") + "/history/" + e.UUID, "self"}})
 		},
 	}
-}
-
-func listBIOS(c *call, n *model.Node) error {
-	settings, _, err := store.BIOSSettings.Get(c.read(), n.UUID)
-	if err != nil {
-		return err
-	}
-	type setting struct {
-		Name      string    `json:"name"`
-		Value     string    `json:"value"`
-		CreatedAt timestamp `json:"created_at"`
-		UpdatedAt timestamp `json:"updated_at"`
-	}
-	shown := []setting{}
-	for _, s := range settings {
-		shown = append(shown, setting{s.Name, s.Value, timestamp(s.CreatedAt), timestamp(s.UpdatedAt)})
-	}
-	return c.ok(map[string][]setting{"bios": shown})
 }
