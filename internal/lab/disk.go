@@ -54,6 +54,8 @@ func (d Disk) CheckErased() error {
 // signature, or a GPT header in any sector, since a backup header will do.
 func (d Disk) CheckUnbootable() error {
 	const sector = 512
+	// The revision belongs to it: GRUB's code holds the bare signature too.
+	const gptHeader = "EFI PART\x00\x00\x01\x00"
 	content, err := d.Read()
 	if err != nil {
 		return err
@@ -62,7 +64,7 @@ func (d Disk) CheckUnbootable() error {
 		return fmt.Errorf("%s has a boot signature", d.Path)
 	}
 	for at := 0; at < len(content); at += sector {
-		if bytes.HasPrefix(content[at:], []byte("EFI PART")) {
+		if bytes.HasPrefix(content[at:], []byte(gptHeader)) {
 			return fmt.Errorf("%s has a GPT header in sector %d", d.Path, at/sector)
 		}
 	}

@@ -61,7 +61,7 @@ func (b *bench) deadRamdisk(t *testing.T) {
 	must(t, b.lab.Server.Close())
 	must(t, b.lab.Server.Start(t.Context(), "[conductor]\ndeploy_callback_timeout = 20\n"))
 	b.patch(t, client.Set("console=ttyS0 quiet rdinit=/missing", "driver_info", "kernel_append_params"))
-	b.failDeploy(t, lifecycle.Deploy, b.Image, `(time.?out|timed out|time limit|within).*(agent|ramdisk)|(agent|ramdisk).*(time.?out|timed out|time limit|within)`)
+	b.failDeploy(t, lifecycle.Deploy, b.Image, `timed out.*ramdisk`)
 
 	must(t, b.lab.Server.Close())
 	must(t, b.lab.Server.Start(t.Context(), ""))
