@@ -67,10 +67,18 @@ func (r route) public() route {
 	return r
 }
 
+// refusedAsMethod reports whether too old a version gets 405 in place of 404.
+func (r route) refusedAsMethod() bool {
+	collection, _, _ := strings.Cut(strings.TrimPrefix(r.path, "/v1/"), "/")
+	return r.method != http.MethodGet && !strings.Contains(r.path, "/traits") &&
+		slices.Contains([]string{"allocations", "deploy_templates", "runbooks", "inspection_rules"}, collection)
+}
+
 func (a *API) routes() []route {
 	return slices.Concat(
 		a.rootRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
-		a.portRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(),
+		a.portRoutes(), a.portGroupRoutes(), a.chassisRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.conductorRoutes(),
+		a.networkRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(),
 	)
 }
 
@@ -99,6 +107,7 @@ func (a *API) handler(routes []route) http.Handler {
 		c := &call{ResponseWriter: w, api: a, request: r, id: "req-" + uuid.NewString()}
 		began := time.Now()
 		if c.negotiate() {
+			c.jsonSuffix = c.version < noJSONSuffix && strings.HasSuffix(r.URL.Path, ".json")
 			normalise(r, c.version)
 			mux.ServeHTTP(c, r)
 		}
@@ -142,6 +151,8 @@ func (c *call) dispatch(r *http.Request, methods map[string]route) {
 		c.request = r.WithContext(fleet.WithActor(r.Context(), actor))
 	}
 	switch {
+	case found && c.version < route.since && route.refusedAsMethod():
+		c.protocolError(http.StatusMethodNotAllowed, c.needs(route.since, "This request").Error())
 	case methods == nil || (found && c.version < route.since):
 		c.protocolError(http.StatusNotFound, "The resource could not be found.")
 	case !found:

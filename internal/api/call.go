@@ -22,6 +22,8 @@ type call struct {
 	version int
 	status  int
 	base    string
+	// jsonSuffix is set if ".json" was taken off the end of the path.
+	jsonSuffix bool
 }
 
 func (c *call) ctx() context.Context    { return c.request.Context() }

@@ -37,6 +37,9 @@ type field[T any] struct {
 	required bool
 	// fullOnly fields are links to other routes, which cannot be selected.
 	fullOnly bool
+	// standsFor is set for another way to give that field at creation, which is
+	// never shown.
+	standsFor string
 }
 
 func (f field[T]) from(version int) field[T] {
@@ -56,6 +59,23 @@ func (f field[T]) mandatory() field[T] {
 
 func (f field[T]) storedIn(columns ...string) field[T] {
 	f.columns = append([]string{}, columns...)
+	return f
+}
+
+func (f field[T]) insteadOf(name string) field[T] {
+	f.standsFor, f.access = name, onCreate
+	return f
+}
+
+// filled refuses the empty string, which would otherwise mean null.
+func (f field[T]) filled() field[T] {
+	parse := f.parse
+	f.parse = func(c *call, rec *T, raw json.RawMessage) error {
+		if string(raw) == `""` {
+			return model.Invalid.Errorf("A non-empty value is required.")
+		}
+		return parse(c, rec, raw)
+	}
 	return f
 }
 
@@ -220,6 +240,11 @@ func traitsField[T any](of func(*T) *[]string) field[T] {
 			return err
 		},
 	}
+}
+
+// constantField has the same JSON in every record.
+func constantField[T any](name, value string) field[T] {
+	return field[T]{name: name, columns: []string{}, show: func(b []byte, _ *call, _ *T) []byte { return append(b, value...) }}
 }
 
 // linkField links to a route below a record, as "ports" does.

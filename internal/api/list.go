@@ -29,9 +29,17 @@ func presenceFilter(name, column string, since int) filter {
 	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Set(column, q.flag(name)) }}
 }
 
+func containsFilter(column string) filter {
+	name := column + "_contains"
+	return filter{name, 0, func(_ *call, q *query) store.Cond { return store.Contains(column, q.values[name]) }}
+}
+
 // referenceFilter matches the records that point at one named by UUID or name.
 func referenceFilter[T any](name, column string, since int, table *store.Table[T], uuid func(*T) string) filter {
 	return filter{name, since, func(c *call, q *query) store.Cond {
+		if !isIdent(q.values[name]) {
+			q.note(model.Invalid.Errorf("The parameter %s must be a UUID or a name.", name))
+		}
 		rec, err := table.Get(c.read(), q.values[name])
 		if q.note(err); err != nil {
 			return store.Any()
@@ -42,7 +50,10 @@ func referenceFilter[T any](name, column string, since int, table *store.Table[T
 
 // page reads the parameters that order and cut a list.
 func (r *resource[T]) page(c *call, q *query) store.Query {
-	page := store.Query{Limit: c.api.Config.API.MaxLimit, After: q.uuid("marker"), SortKey: q.values["sort_key"]}
+	page := store.Query{Limit: c.api.Config.API.MaxLimit, After: q.values["marker"], SortKey: q.values["sort_key"]}
+	if !r.keyedByName {
+		page.After = q.uuid("marker")
+	}
 	if q.has("limit") {
 		limit, err := strconv.Atoi(q.values["limit"])
 		if err != nil || limit <= 0 {
@@ -66,11 +77,14 @@ func (r *resource[T]) page(c *call, q *query) store.Query {
 
 // list answers with a page of the records that meet the query and within.
 func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
-	allowed := parameters{"limit": 0, "marker": 0, "sort_key": 0, "sort_dir": 0, "fields": fieldSelection, "detail": detailParameter}
+	allowed := parameters{"limit": 0, "marker": 0, "sort_key": 0, "sort_dir": 0, "fields": fieldSelection, "detail": 0}
 	for _, f := range r.filters {
 		allowed[f.name] = f.since
 	}
 	q := c.query(allowed)
+	if err := c.needs(detailParameter, "The parameter detail"); err != nil && q.has("detail") && !r.earlyDetail {
+		q.note(model.Invalid.Errorf("%s", err.Error()))
+	}
 	shown := r.brief
 	if q.flag("detail") || detail {
 		if shown = nil; q.has("fields") {

@@ -27,7 +27,7 @@ func interfaceSince(kind model.InterfaceKind) int {
 
 func (a *API) nodeFields() []field[model.Node] {
 	fields := append(recordFields(nodeRecord),
-		textField("name", 255, func(n *model.Node) *string { return &n.Name }).from(nodeNames).set(writable).checked(checkNodeName),
+		textField("name", 255, func(n *model.Node) *string { return &n.Name }).from(nodeNames).set(writable).filled().checked(checkNodeName),
 		textField("description", 4096, func(n *model.Node) *string { return &n.Description }).from(51).set(writable),
 		textField("driver", 255, func(n *model.Node) *string { return &n.Driver }).set(writable).mandatory(),
 		textField("resource_class", 80, func(n *model.Node) *string { return &n.ResourceClass }).from(21).set(writable),
@@ -35,9 +35,9 @@ func (a *API) nodeFields() []field[model.Node] {
 		textField("lessee", 255, func(n *model.Node) *string { return &n.Lessee }).from(65).set(writable),
 		textField("shard", 255, func(n *model.Node) *string { return &n.Shard }).from(82).set(writable),
 		textField("parent_node", 255, func(n *model.Node) *string { return &n.Parent }).from(83).set(writable),
-		uuidField("chassis_uuid", func(n *model.Node) *string { return &n.ChassisUUID }).set(writable).checked(checkNoChassis),
+		uuidField("chassis_uuid", func(n *model.Node) *string { return &n.ChassisUUID }).set(writable),
 		uuidField("instance_uuid", func(n *model.Node) *string { return &n.InstanceUUID }).set(writable),
-		textField("instance_name", 255, func(n *model.Node) *string { return &n.InstanceName }).from(104).set(writable),
+		textField("instance_name", 255, func(n *model.Node) *string { return &n.InstanceName }).from(104).set(writable).filled(),
 		uuidField("allocation_uuid", func(n *model.Node) *string { return &n.AllocationUUID }).from(52),
 		objectField("driver_info", func(n *model.Node) *model.Object { return &n.DriverInfo }).set(writable),
 		objectField("instance_info", func(n *model.Node) *model.Object { return &n.InstanceInfo }).set(writable),
@@ -63,10 +63,10 @@ func (a *API) nodeFields() []field[model.Node] {
 		flagField("retired", func(n *model.Node) *bool { return &n.Retired }).from(61).set(writable),
 		textField("retired_reason", model.MaxMessage, func(n *model.Node) *string { return &n.RetiredReason }).from(61).set(writable),
 		flagField("disable_power_off", func(n *model.Node) *bool { return &n.DisablePowerOff }).from(95).set(writable),
-		flagField("console_enabled", func(n *model.Node) *bool { return &n.ConsoleEnabled }),
+		flagField("console_enabled", func(n *model.Node) *bool { return &n.ConsoleEnabled }).set(onCreate).checked(checkConsoleOff),
 		optionalFlagField("automated_clean", func(n *model.Node) **bool { return &n.AutomatedClean }).from(47).set(writable),
-		textField("boot_mode", 255, func(n *model.Node) *model.BootMode { return &n.BootMode }).from(75),
-		optionalFlagField("secure_boot", func(n *model.Node) **bool { return &n.SecureBoot }).from(75),
+		textField("boot_mode", 255, func(n *model.Node) *model.BootMode { return &n.BootMode }).from(75).set(onCreate),
+		optionalFlagField("secure_boot", func(n *model.Node) **bool { return &n.SecureBoot }).from(75).set(onCreate),
 		textField("health", 255, func(n *model.Node) *string { return &n.Health }).from(109),
 		timeField("inspection_started_at", func(n *model.Node) time.Time { return n.InspectionStartedAt }).from(6),
 		timeField("inspection_finished_at", func(n *model.Node) time.Time { return n.InspectionFinishedAt }).from(6),
@@ -83,6 +83,8 @@ func (a *API) nodeFields() []field[model.Node] {
 		}}.from(49).storedIn(),
 		linkField("ports", nodePath),
 		linkField("states", nodePath).from(14),
+		linkField("portgroups", nodePath).from(24),
+		linkField("volume", nodePath).from(volumes),
 	)
 	for _, kind := range model.InterfaceKinds() {
 		choice := textField(string(kind)+"_interface", 255, func(n *model.Node) *string { return n.Interfaces.Of(kind) })
@@ -122,9 +124,9 @@ func checkNodeName(c *call, n *model.Node) error {
 	return nil
 }
 
-func checkNoChassis(_ *call, n *model.Node) error {
-	if n.ChassisUUID != "" {
-		return model.Unsupported.Errorf("Chassis are not supported.")
+func checkConsoleOff(_ *call, n *model.Node) error {
+	if n.ConsoleEnabled {
+		return model.Invalid.Errorf("Create the node first, then start its console.")
 	}
 	return nil
 }

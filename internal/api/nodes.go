@@ -34,7 +34,7 @@ func (a *API) nodes() *resource[model.Node] {
 func nodeFilters() []filter {
 	return []filter{
 		flagFilter("maintenance", 0),
-		flagFilter("retired", 61),
+		flagFilter("retired", 0),
 		presenceFilter("associated", "instance_uuid", 0),
 		presenceFilter("sharded", "shard", 82),
 		equalFilter("driver", 16),
@@ -49,10 +49,18 @@ func nodeFilters() []filter {
 		{"conductor_group", 46, func(_ *call, q *query) store.Cond {
 			return store.Equal("conductor_group", strings.ToLower(q.values["conductor_group"]))
 		}},
-		{"description_contains", 51, func(_ *call, q *query) store.Cond {
-			return store.Contains("description", q.values["description_contains"])
+		containsFilter("description"),
+		{"chassis_uuid", 0, func(c *call, q *query) store.Cond {
+			id := q.uuid("chassis_uuid")
+			_, err := store.Chassis.Get(c.read(), id)
+			q.note(err)
+			return store.Equal("chassis_uuid", id)
 		}},
-		{"project", 65, func(_ *call, q *query) store.Cond {
+		// Each server acts on any node, and so names itself as the conductor of all.
+		{"conductor", 49, func(c *call, q *query) store.Cond {
+			return store.Set("uuid", q.values["conductor"] == c.api.Config.Default.Host)
+		}},
+		{"project", 0, func(_ *call, q *query) store.Cond {
 			return store.Any(store.In("owner", q.values["project"]), store.In("lessee", q.values["project"]))
 		}},
 		{"provision_state", 9, func(_ *call, q *query) store.Cond {
@@ -72,7 +80,7 @@ func nodeFilters() []filter {
 	}
 }
 
-func aroundNodePatch(_ *call, q *query, r store.Reader, n *model.Node, p patch, apply func() error) (err error) {
+func aroundNodePatch(c *call, q *query, r store.Reader, n *model.Node, p patch, apply func() error) (err error) {
 	if q.flag("reset_interfaces") {
 		if !p.touches("driver") {
 			return model.Invalid.Errorf("The parameter reset_interfaces needs a patch that changes the driver.")
@@ -90,13 +98,17 @@ func aroundNodePatch(_ *call, q *query, r store.Reader, n *model.Node, p patch, 
 	if q.err != nil {
 		return q.err
 	}
-	return apply()
+	chassis := n.ChassisUUID
+	if err := apply(); err != nil || chassis == "" || n.ChassisUUID != "" {
+		return err
+	}
+	return c.needs(25, "Removing the chassis_uuid")
 }
 
 func (a *API) nodeRoutes() []route {
 	nodes := a.nodes()
 	return slices.Concat(nodes.routes(), traitRoutes(nodes, 37, func(n *model.Node) *[]string { return &n.Traits }), []route{
-		get("/v1/nodes/detail", 0, func(c *call) error { return nodes.list(c, true) }),
+		nodes.detailRoute(),
 		get("/v1/nodes/{ident}/children", 83, onNode(a.listChildren)),
 		put("/v1/nodes/{ident}/maintenance", 0, onNode(a.setMaintenance)),
 		remove("/v1/nodes/{ident}/maintenance", 0, onNode(func(c *call, n *model.Node) error {

@@ -35,6 +35,9 @@ func (p patch) touches(name string) bool {
 }
 
 func (p patch) check() error {
+	if p == nil {
+		return model.Invalid.Errorf("Expected a list.")
+	}
 	if len(p) > maxPatchOps {
 		return model.Invalid.Errorf("A patch can have at most %d operations.", maxPatchOps)
 	}
@@ -104,11 +107,13 @@ func (r *resource[T]) patch(c *call) error {
 	var touched []field[T]
 	for _, op := range p {
 		f, err := r.field(c, op.field())
-		if err != nil {
-			return err
-		}
-		if f.access&onPatch == 0 {
+		switch {
+		case f.name != "" && f.access&onPatch == 0:
 			return model.Invalid.Errorf("The field %s cannot be patched.", f.name)
+		case err != nil:
+			return err
+		case strings.Contains(op.Path, "~") && c.version < patchEscapes:
+			return model.Invalid.Errorf("%s", c.needs(patchEscapes, "A path with ~0 or ~1").Error())
 		}
 		if !slices.ContainsFunc(touched, func(t field[T]) bool { return t.name == f.name }) {
 			touched = append(touched, f)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -22,7 +23,14 @@ type keeper[T any] interface {
 type resource[T any] struct {
 	// plural is both the path under /v1 and the key of a list.
 	plural string
-	since  int
+	// under, if set, comes before plural in the path.
+	under string
+	// patchSince is set if patches came later than since.
+	since, patchSince int
+	// nameless records are known only by UUID; keyedByName ones have none.
+	nameless, keyedByName bool
+	// earlyDetail is set if lists had the parameter detail from the start.
+	earlyDetail bool
 	// namedSince is the first version in which a name can stand for the UUID.
 	namedSince int
 	table      *store.Table[T]
@@ -43,22 +51,63 @@ type resource[T any] struct {
 	selfLinks func(b []byte, c *call, rec *T) []byte
 }
 
+func (r *resource[T]) path() string { return r.under + "/" + r.plural }
+
 func (r *resource[T]) routes() []route {
-	all, one := "/v1/"+r.plural, "/v1/"+r.plural+"/{ident}"
+	all, one := "/v1"+r.path(), "/v1"+r.path()+"/{ident}"
 	return []route{
 		get(all, r.since, func(c *call) error { return r.list(c, false) }),
 		post(all, r.since, r.create),
 		get(one, r.since, r.show),
-		{http.MethodPatch, one, r.since, r.patch, operators},
+		{http.MethodPatch, one, max(r.since, r.patchSince), r.patch, operators},
 		remove(one, r.since, r.delete),
 	}
+}
+
+func (r *resource[T]) detailRoute() route {
+	return get("/v1"+r.path()+"/detail", r.since, func(c *call) error { return r.list(c, true) })
+}
+
+// nestedList lists the records whose column points at the parent in the path.
+func nestedList[P, T any](parent *resource[P], r *resource[T], since int, column string, detail bool) route {
+	path := "/v1" + parent.path() + "/{ident}" + r.path()
+	if detail {
+		path += "/detail"
+	}
+	return get(path, since, func(c *call) error {
+		owner, err := parent.fetch(c)
+		if err != nil {
+			return err
+		}
+		return r.list(c, detail, store.Equal(column, parent.record(owner).UUID))
+	})
+}
+
+func nestedLists[P, T any](parent *resource[P], r *resource[T], since int, column string) []route {
+	return []route{nestedList(parent, r, since, column, false), nestedList(parent, r, since, column, true)}
+}
+
+func isIdent(text string) bool {
+	_, isUUID := model.ParseUUID(text)
+	return isUUID || model.CheckName(text) == nil
 }
 
 // ident returns the name or UUID in the path.
 func (r *resource[T]) ident(c *call) (string, error) {
 	ident := c.path("ident")
-	if _, isUUID := model.ParseUUID(ident); !isUUID && c.version < r.namedSince {
+	switch _, isUUID := model.ParseUUID(ident); {
+	case isUUID:
+	case r.nameless:
+		return "", model.Invalid.Errorf("Expected a UUID, not %q.", model.Shorten(ident, 80))
+	case !isIdent(ident):
+		return "", model.Invalid.Errorf("Expected a UUID or a name, not %q.", model.Shorten(ident, 80))
+	case c.version < r.namedSince:
 		return "", model.NotFound.Errorf("%s is not a UUID, and names need API version %s.", model.Shorten(ident, 80), versionText(r.namedSince))
+	case c.jsonSuffix && strings.HasSuffix(c.request.URL.Path, "/"+ident):
+		// The suffix may be a part of the name.
+		if _, err := r.table.Get(c.read(), ident); model.KindOf(err) == model.NotFound {
+			return ident + ".json", nil
+		}
 	}
 	return ident, nil
 }
@@ -90,7 +139,7 @@ func (r *resource[T]) selection(c *call, q *query, fallback []string) ([]field[T
 	var chosen []field[T]
 	if !q.has("fields") {
 		for _, f := range r.fields {
-			if f.since <= c.version && (fallback == nil || slices.Contains(fallback, f.name)) {
+			if f.since <= c.version && f.standsFor == "" && (fallback == nil || slices.Contains(fallback, f.name)) {
 				chosen = append(chosen, f)
 			}
 		}
@@ -103,6 +152,8 @@ func (r *resource[T]) selection(c *call, q *query, fallback []string) ([]field[T
 		f, err := r.field(c, name)
 		if err != nil {
 			return nil, err
+		} else if f.standsFor != "" {
+			return nil, model.Invalid.Errorf("The field %s is shown as %s.", name, f.standsFor)
 		}
 		chosen = append(chosen, f)
 	}
@@ -118,7 +169,7 @@ func (r *resource[T]) render(b []byte, c *call, rec *T, fields []field[T]) []byt
 	if b = append(b, `"links":`...); r.selfLinks != nil {
 		return append(r.selfLinks(b, c, rec), '}')
 	}
-	return append(c.appendLinks(b, "/"+r.plural+"/"+r.record(rec).UUID), '}')
+	return append(c.appendLinks(b, r.under+"/"+r.plural+"/"+r.record(rec).UUID), '}')
 }
 
 func (r *resource[T]) answer(c *call, status int, rec *T, q *query) error {
@@ -142,34 +193,40 @@ func (r *resource[T]) create(c *call) error {
 	if err := c.body(maxBody, &members); err != nil {
 		return err
 	}
-	rec := new(T)
+	if members == nil {
+		return model.Invalid.Errorf("Expected an object.")
+	}
+	rec, given := new(T), map[string]bool{}
 	if r.blank != nil {
 		r.blank(c, rec)
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		f, err := r.field(c, name)
-		switch {
+		switch unset := string(members[name]) == null; {
+		case unset && f.access&onCreate != 0:
+			// Clients send null even for the fields that their version lacks.
 		case err != nil:
 			return err
 		case f.access&onCreate == 0:
 			return model.Invalid.Errorf("The field %s cannot be set at creation.", name)
-		case string(members[name]) == null:
-			delete(members, name)
+		case f.standsFor != "" && members[f.standsFor] != nil:
+			return model.Invalid.Errorf("Give either %s or %s.", name, f.standsFor)
 		default:
+			given[name], given[f.standsFor] = true, true
 			if err := f.assign(c, rec, members[name]); err != nil {
 				return err
 			}
 		}
 	}
 	for _, f := range r.fields {
-		if f.required && members[f.name] == nil {
+		if f.required && !given[f.name] {
 			return model.Invalid.Errorf("The field %s is required.", f.name)
 		}
 	}
 	if err := r.keeper.Create(c.ctx(), rec); err != nil {
 		return err
 	}
-	c.locate(r.plural, r.record(rec).UUID)
+	c.Header().Set("Location", c.baseURL()+"/v1"+r.path()+"/"+r.record(rec).UUID)
 	return r.answer(c, http.StatusCreated, rec, &query{})
 }
 

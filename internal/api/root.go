@@ -24,11 +24,17 @@ func (a *API) rootRoutes() []route {
 		}).public(),
 		get("/v1", 0, func(c *call) error {
 			index := map[string]json.RawMessage{
-				"id": json.RawMessage(`"v1"`), "version": appendJSON(nil, current(c)), "links": appendJSON(nil, current(c).Links),
+				"id": json.RawMessage(`"v1"`), "version": appendJSON(nil, current(c)),
+				"links": appendJSON(nil, []map[string]string{
+					{"href": c.baseURL() + "/v1/", "rel": "self"},
+					{"href": "https://docs.openstack.org/api-ref/baremetal/", "rel": "describedby", "type": "text/html"},
+				}),
 				"media_types": json.RawMessage(`{"base":"application/json","type":"application/vnd.openstack.ironic.v1+json"}`),
 			}
 			for name, since := range map[string]int{
-				"nodes": 0, "ports": 0, "drivers": 0, "lookup": 22, "heartbeat": 22, "deploy_templates": 55, "runbooks": 92,
+				"chassis": 0, "nodes": 0, "ports": 0, "drivers": 0, "lookup": 22, "heartbeat": 22, "portgroups": 23, "volume": volumes,
+				"conductors": 49, "allocations": 52, "events": 54, "deploy_templates": 55, "shards": 82,
+				"continue_inspection": 84, "runbooks": 92, "inspection_rules": 96,
 			} {
 				if c.version >= since {
 					index[name] = c.links("/" + name + "/")

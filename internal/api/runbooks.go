@@ -22,7 +22,17 @@ func (a *API) runbookRoutes() []route {
 			traitsField(traits).from(runbookTraits),
 			stepsField(byOrder, func(r *model.Runbook) *[]model.Step { return &r.Steps }),
 		),
-		filters: []filter{{"project", 0, func(_ *call, q *query) store.Cond { return store.Equal("owner", q.values["project"]) }}},
+		filters: []filter{{"project", 0, func(_ *call, q *query) store.Cond {
+			return store.Any(store.In("owner", q.values["project"]), store.Flag("public", true))
+		}}},
+		aroundPatch: func(_ *call, _ *query, _ store.Reader, r *model.Runbook, p patch, apply func() error) error {
+			err := apply()
+			// Publishing a runbook takes it from its owner.
+			if r.Public && !p.touches("owner") {
+				r.Owner = ""
+			}
+			return err
+		},
 	}
 	return append(runbooks.routes(), traitRoutes(runbooks, runbookTraits, traits)...)
 }

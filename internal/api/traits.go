@@ -45,13 +45,20 @@ func traitRoutes[T any](r *resource[T], since int, of func(*T) *[]string) []rout
 			return change(c, func([]string) ([]string, error) { return nil, nil })
 		}),
 		put(all+"/{trait}", since, func(c *call) error {
+			if data, err := c.rawBody(maxBody); err != nil {
+				return err
+			} else if text := string(data); text != "" && text != "{}" && text != null {
+				return model.Invalid.Errorf("A request that adds one trait has no body.")
+			}
 			c.locate(r.plural, c.path("ident"), "traits", c.path("trait"))
 			return change(c, func(traits []string) ([]string, error) { return append(traits, c.path("trait")), nil })
 		}),
 		remove(all+"/{trait}", since, func(c *call) error {
 			return change(c, func(traits []string) ([]string, error) {
 				i := slices.Index(traits, c.path("trait"))
-				if i < 0 {
+				if i < 0 && r.plural == "runbooks" {
+					return traits, nil // Ironic minds a missing trait only on a node.
+				} else if i < 0 {
 					return nil, model.NotFound.Errorf("%s does not have the trait %s.", c.path("ident"), model.Shorten(c.path("trait"), 255))
 				}
 				return slices.Delete(traits, i, i+1), nil

@@ -22,6 +22,8 @@ const (
 	inspectWait     = 39
 	detailParameter = 43
 	noJSONSuffix    = 91
+	patchEscapes    = 98
+	groupNetworks   = 102
 	runbookTraits   = 112
 )
 
@@ -63,6 +65,9 @@ func (c *call) negotiate() bool {
 		return false
 	}
 	c.version = minor
+	if minor >= 107 {
+		h["X-Openstack-Request-Id"] = []string{c.id}
+	}
 	h[versionHeader] = []string{versionText(minor)}
 	return true
 }

@@ -34,14 +34,21 @@ type Fleet struct {
 	Runbooks  Runbooks
 	Templates Templates
 	Directory Directory
+
+	Chassis          Chassis
+	PortGroups       PortGroups
+	Allocations      Allocations
+	VolumeConnectors VolumeConnectors
+	VolumeTargets    VolumeTargets
 }
 
 // New returns the use cases.
 func New(s *Services) *Fleet {
 	return &Fleet{
-		Nodes: Nodes{s}, Ports: Ports{s}, Provision: Provision{s}, Hardware: Hardware{s}, Agents: Agents{s},
-		Directory: Directory{s},
-		Runbooks:  Runbooks{s, store.Runbooks, checkRunbook}, Templates: Templates{s, store.DeployTemplates, checkTemplate},
+		Nodes: Nodes{s}, Ports: newPorts(s), Provision: Provision{s}, Hardware: Hardware{s}, Agents: Agents{s},
+		Directory: Directory{s}, Chassis: newChassis(s), PortGroups: newPortGroups(s), Allocations: newAllocations(s),
+		VolumeConnectors: newVolumeConnectors(s), VolumeTargets: newVolumeTargets(s),
+		Runbooks: Runbooks{s, store.Runbooks, checkRunbook}, Templates: Templates{s, store.DeployTemplates, checkTemplate},
 	}
 }
 

@@ -43,6 +43,9 @@ func (f Nodes) Update(ctx context.Context, ident string, edit func(store.Reader,
 			if err := checkChange(&old, n); err != nil {
 				return err
 			}
+			if err := checkAllocated(tx, &old, n); err != nil {
+				return err
+			}
 			return f.check(tx, &old, n)
 		})
 		return err
@@ -101,6 +104,8 @@ func checkChange(old, n *model.Node) error {
 		return model.Conflict.Errorf("The driver, interfaces and parent of node %s cannot change while an operation is under way.", n.Label())
 	case rewired && !n.Maintenance && !slices.Contains(rewiring, n.State):
 		return model.Conflict.Errorf("The driver and interfaces of node %s can change only in maintenance or in the states %s.", n.Label(), model.Join(rewiring))
+	case n.Driver != old.Driver && n.ConsoleEnabled:
+		return model.Conflict.Errorf("The driver of node %s cannot change while its console is enabled.", n.Label())
 	case old.ResourceClass != "" && n.ResourceClass != old.ResourceClass && !slices.Contains(rewiring, n.State):
 		return model.Conflict.Errorf("The resource_class of node %s can change only in the states %s.", n.Label(), model.Join(rewiring))
 	case old.InstanceUUID != "" && n.InstanceUUID != "" && n.InstanceUUID != old.InstanceUUID:
@@ -110,6 +115,9 @@ func checkChange(old, n *model.Node) error {
 	}
 	if old.Maintenance && !n.Maintenance {
 		n.LeaveMaintenance()
+	}
+	if n.InstanceInfo != old.InstanceInfo && n.InstanceName == "" && old.InstanceName == "" {
+		n.InstanceName = model.Shorten(n.InstanceInfo.Text("display_name"), 255)
 	}
 	if old.Retired && !n.Retired && n.RetiredReason == old.RetiredReason {
 		n.RetiredReason = ""
@@ -153,6 +161,16 @@ func (f Nodes) check(tx *store.Tx, old, n *model.Node) error {
 	if err := checkSwitches(old, n); err != nil {
 		return err
 	}
+	if n.NetworkData != old.NetworkData {
+		if err := checkNetworkData(n.NetworkData); err != nil {
+			return err
+		}
+	}
+	if n.ChassisUUID != "" && n.ChassisUUID != old.ChassisUUID {
+		if _, err := referenced(store.Chassis.Get(tx.Reader, n.ChassisUUID)); err != nil {
+			return err
+		}
+	}
 	if n.Parent != "" && (n.Parent != old.Parent || n.Owner != old.Owner) {
 		return checkParent(tx, n)
 	}
@@ -168,7 +186,7 @@ func checkSwitches(old, n *model.Node) error {
 			}
 		}
 	}
-	if n.Properties != old.Properties || n.InstanceInfo != old.InstanceInfo {
+	if n.Properties != old.Properties || n.InstanceInfo != old.InstanceInfo || n.BootMode != old.BootMode {
 		if mode := n.WantedBootMode(model.UEFI); mode != model.UEFI && mode != model.BIOS {
 			return model.Invalid.Errorf("The boot_mode %q is neither uefi nor bios.", model.Shorten(string(mode), 80))
 		}

@@ -1,88 +1,87 @@
 package fleet
 
 import (
-	"context"
-
+	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // Ports creates, changes and deletes ports.
-type Ports struct{ s *Services }
+type Ports = parts[model.Port]
 
-// Create adds a port. Its NodeUUID may be a name.
-func (f Ports) Create(ctx context.Context, p *model.Port) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
-		if err := checkPort(tx, p); err != nil {
-			return err
-		}
-		return store.Ports.Insert(tx, p)
-	})
-}
-
-// Update lets edit change a port.
-func (f Ports) Update(ctx context.Context, ident string, edit func(store.Reader, *model.Port) error) (*model.Port, error) {
-	var p *model.Port
-	err := f.s.write(ctx, func(tx *store.Tx) (err error) {
-		p, err = store.Ports.Change(tx, ident, func(p *model.Port) error {
-			old := *p
-			n, err := unlockedNode(tx, p.NodeUUID)
-			if err != nil {
-				return err
+func newPorts(s *Services) Ports {
+	return Ports{
+		s: s, table: store.Ports, node: func(p *model.Port) *string { return &p.NodeUUID },
+		check: checkPort, mayChange: mayChangePort,
+		mayDelete: func(_ *store.Tx, n *model.Node, _ *model.Port) error {
+			if n.State.Passing() && !n.Maintenance {
+				return model.Conflict.Errorf("A port of node %s cannot be deleted in the state %q, unless the node is in maintenance.", n.Label(), n.State)
 			}
-			if err := edit(tx.Reader, p); err != nil {
-				return err
-			}
-			rewired := p.Address != old.Address || p.NodeUUID != old.NodeUUID || p.PXEEnabled != old.PXEEnabled
-			if rewired && n.State.Passing() && !n.Maintenance {
-				return model.Conflict.Errorf("The address, node and pxe_enabled of a port cannot change while node %s is in the state %q, unless it is in maintenance.", n.Label(), n.State)
-			}
-			return checkPort(tx, p)
-		})
-		return err
-	})
-	return p, err
-}
-
-// Delete removes a port.
-func (f Ports) Delete(ctx context.Context, ident string) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
-		p, err := store.Ports.Get(tx.Reader, ident)
-		if err != nil {
-			return err
-		}
-		n, err := unlockedNode(tx, p.NodeUUID)
-		if err != nil {
-			return err
-		}
-		if (n.State.Passing() || n.State.HasWorkload()) && !n.Maintenance {
-			return model.Conflict.Errorf("A port of node %s cannot be deleted in the state %q, unless the node is in maintenance.", n.Label(), n.State)
-		}
-		return store.Ports.Delete(tx, p)
-	})
-}
-
-func unlockedNode(tx *store.Tx, ident string) (*model.Node, error) {
-	n, err := referenced(store.Nodes.Get(tx.Reader, ident))
-	if err != nil {
-		return nil, err
+			return nil
+		},
 	}
-	return n, unlocked(n)
 }
 
-func checkPort(tx *store.Tx, p *model.Port) (err error) {
+func mayChangePort(n *model.Node, old, p *model.Port) error {
+	inUse := n.State == lifecycle.Active || n.InstanceUUID != "" || (n.State.Passing() && n.State != lifecycle.InspectWait)
+	if (p.Address != old.Address || p.NodeUUID != old.NodeUUID) && inUse && !n.Maintenance {
+		return model.Conflict.Errorf("The address and node of a port cannot change while node %s has an instance or an operation, unless it is in maintenance.", n.Label())
+	}
+	if p.PortGroupUUID != old.PortGroupUUID || p.PXEEnabled != old.PXEEnabled ||
+		p.LocalLinkConnection != old.LocalLinkConnection || p.PhysicalNetwork != old.PhysicalNetwork {
+		return mayRewire(n, "The portgroup_uuid, pxe_enabled, local_link_connection and physical_network of a port")
+	}
+	return nil
+}
+
+func checkPort(tx *store.Tx, _ *model.Node, old, p *model.Port) (err error) {
 	if p.Address, err = model.ParseMAC(p.Address); err != nil {
 		return err
 	}
-	if p.Name != "" {
-		if err := model.CheckName(p.Name); err != nil {
+	if err := checkOptionalName(p.Name); err != nil {
+		return err
+	}
+	if old == nil {
+		old = &model.Port{}
+	}
+	// Inspection may have stored a part of a link, which must not block other changes.
+	if p.LocalLinkConnection != old.LocalLinkConnection || p.SmartNIC != old.SmartNIC {
+		if p.LocalLinkConnection, err = checkLocalLink(p.LocalLinkConnection, p.SmartNIC); err != nil {
 			return err
 		}
 	}
-	n, err := unlockedNode(tx, p.NodeUUID)
+	if p.PortGroupUUID == "" {
+		return nil
+	}
+	return checkMember(tx, old, p)
+}
+
+// checkMember holds the rules between a port and its group.
+func checkMember(tx *store.Tx, old, p *model.Port) error {
+	group, err := referenced(store.PortGroups.Get(tx.Glance(), p.PortGroupUUID))
+	joins := p.PortGroupUUID != old.PortGroupUUID
+	switch {
+	case err != nil:
+		return err
+	case group.NodeUUID != p.NodeUUID:
+		return model.Invalid.Errorf("A port and its port group must belong to the same node.")
+	case p.PXEEnabled && !group.StandalonePorts && (joins || !old.PXEEnabled):
+		return model.Conflict.Errorf("Port group %s does not support standalone ports, so its ports need pxe_enabled false.", group.UUID)
+	case !joins && p.PhysicalNetwork == old.PhysicalNetwork:
+		return nil
+	}
+	members, err := store.Ports.Where(tx.Reader, store.Equal("portgroup_uuid", group.UUID))
 	if err != nil {
 		return err
 	}
-	p.NodeUUID = n.UUID
+	network, settled := group.PhysicalNetwork, group.PhysicalNetwork != ""
+	for _, member := range members {
+		if member.ID != p.ID {
+			network, settled = member.PhysicalNetwork, true
+		}
+	}
+	if settled && p.PhysicalNetwork != network {
+		return model.Conflict.Errorf("The ports of port group %s are in the physical network %q, and this one would be in %q.", group.UUID, network, p.PhysicalNetwork)
+	}
 	return nil
 }

@@ -87,7 +87,7 @@ func showSteps(n *model.Node, op *model.Operation) {
 }
 
 // Conclude implements engine.Flow.
-func (f *Flows) Conclude(_ *store.Tx, n *model.Node, op *model.Operation) (*model.Operation, error) {
+func (f *Flows) Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*model.Operation, error) {
 	if op.Breakdown != nil {
 		fail(n, op)
 	}
@@ -99,7 +99,12 @@ func (f *Flows) Conclude(_ *store.Tx, n *model.Node, op *model.Operation) (*mode
 		return NewOperation(lifecycle.TearDownWork, *op.Mail.Then), nil
 	case op.Breakdown != nil:
 	case op.Work == lifecycle.TearDownWork:
-		n.InstanceInfo, n.InstanceUUID, n.InstanceName = "", "", ""
+		// The store deletes the allocation of a node that loses its instance.
+		n.InstanceInfo, n.InstanceUUID, n.InstanceName, n.VIFs = "", "", "", nil
+		n.ConsoleEnabled = false
+		if err := store.VolumeTargets.DeleteWhere(tx, store.Equal("node_uuid", n.UUID)); err != nil {
+			return nil, err
+		}
 		request := op.Request
 		request.From = lifecycle.Deleting
 		return NewOperation(lifecycle.CleanWork, request), nil

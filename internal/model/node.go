@@ -34,7 +34,7 @@ type Node struct {
 	Owner, Lessee, Shard, ConductorGroup       string
 	ChassisUUID, Parent                        string
 	InstanceUUID, InstanceName, AllocationUUID string
-	Traits                                     []string
+	Traits, VIFs                               []string
 
 	Driver     string
 	Interfaces Interfaces

@@ -8,7 +8,8 @@ import (
 )
 
 // Nodes is the table of nodes. Writing one seals its secrets, leaving them
-// masked in the record, and puts any change of state into its history.
+// masked in the record, and puts any change of state into its history. A node
+// that loses its instance loses its allocation.
 var Nodes = nodeTable()
 
 func nodeTable() *Table[model.Node] {
@@ -26,6 +27,7 @@ func nodeTable() *Table[model.Node] {
 		text("instance_name", func(n *model.Node) *string { return &n.InstanceName }),
 		text("allocation_uuid", func(n *model.Node) *string { return &n.AllocationUUID }),
 		encoded("traits", func(n *model.Node) *[]string { return &n.Traits }),
+		quiet(encoded("vifs", func(n *model.Node) *[]string { return &n.VIFs })),
 		text("driver", func(n *model.Node) *string { return &n.Driver }),
 		text("provision_state", func(n *model.Node) *lifecycle.State { return &n.State }),
 		text("target_provision_state", func(n *model.Node) *lifecycle.State { return &n.TargetState }),
@@ -87,7 +89,15 @@ func prepareNode(tx *Tx, old, n *model.Node) (func() error, error) {
 	if n.State != old.State {
 		n.StateChangedAt = model.Now()
 	}
+	if n.InstanceUUID == "" {
+		n.AllocationUUID = ""
+	}
 	return func() error {
+		if old.AllocationUUID != "" && n.AllocationUUID == "" {
+			if err := Allocations.DeleteWhere(tx, Equal("uuid", old.AllocationUUID)); err != nil {
+				return err
+			}
+		}
 		if err := tx.sealMembers(n.UUID, DriverInfo, old.DriverInfo, driverInfo); err != nil {
 			return err
 		}

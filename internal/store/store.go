@@ -147,6 +147,10 @@ type Tx struct {
 	afterCommit []func()
 }
 
+// Glance reads the transaction's view without holding what it fetches. It is
+// how to learn which node to fetch first.
+func (tx *Tx) Glance() Reader { return Reader{store: tx.store, run: tx.run} }
+
 // AfterCommit arranges for fn to run once the transaction is durable.
 func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }
 

@@ -211,6 +211,11 @@ func (t *Table[T]) Delete(tx *Tx, rec *T) error {
 	return tx.exec("DELETE FROM "+t.name+" WHERE id = ?", t.record(rec).ID)
 }
 
+// DeleteWhere removes the records that meet cond.
+func (t *Table[T]) DeleteWhere(tx *Tx, cond Cond) error {
+	return tx.exec("DELETE FROM "+t.name+" WHERE "+cond.text, cond.args...)
+}
+
 func (t *Table[T]) write(tx *Tx, old, rec *T, statement func() error) (err error) {
 	after := func() error { return nil }
 	if t.prepare != nil {

@@ -1,0 +1,22 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+func (a *API) chassisRoutes() []route {
+	record := func(ch *model.Chassis) *model.Record { return &ch.Record }
+	chassis := &resource[model.Chassis]{
+		plural: "chassis", nameless: true, table: store.Chassis, record: record, keeper: a.Fleet.Chassis,
+		brief: []string{"uuid", "description"},
+		fields: append(recordFields(record),
+			textField("description", 255, func(ch *model.Chassis) *string { return &ch.Description }).set(writable),
+			objectField("extra", func(ch *model.Chassis) *model.Object { return &ch.Extra }).set(writable),
+			linkField("nodes", func(ch *model.Chassis) string { return "/chassis/" + ch.UUID }),
+		),
+	}
+	return slices.Concat(chassis.routes(), []route{chassis.detailRoute()}, nestedLists(chassis, a.nodes(), 0, "chassis_uuid"))
+}

@@ -1,0 +1,40 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+func portGroupUUID(g *model.PortGroup) string { return g.UUID }
+
+func (a *API) portGroups() *resource[model.PortGroup] {
+	record := func(g *model.PortGroup) *model.Record { return &g.Record }
+	return &resource[model.PortGroup]{
+		plural: "portgroups", since: 23, table: store.PortGroups, record: record, keeper: a.Fleet.PortGroups,
+		brief: []string{"uuid", "address", "name"},
+		blank: func(_ *call, g *model.PortGroup) { g.Mode, g.StandalonePorts = "active-backup", true },
+		fields: append(recordFields(record),
+			uuidField("node_uuid", func(g *model.PortGroup) *string { return &g.NodeUUID }).set(writable).mandatory(),
+			textField("name", 255, func(g *model.PortGroup) *string { return &g.Name }).set(writable),
+			textField("address", 255, func(g *model.PortGroup) *string { return &g.Address }).set(writable),
+			textField("mode", 255, func(g *model.PortGroup) *string { return &g.Mode }).from(26).set(writable),
+			textField("physical_network", 64, func(g *model.PortGroup) *string { return &g.PhysicalNetwork }).from(groupNetworks).set(writable).filled(),
+			textField("category", 80, func(g *model.PortGroup) *string { return &g.Category }).from(103).set(writable),
+			flagField("standalone_ports_supported", func(g *model.PortGroup) *bool { return &g.StandalonePorts }).set(writable),
+			objectField("extra", func(g *model.PortGroup) *model.Object { return &g.Extra }).set(writable),
+			objectField("properties", func(g *model.PortGroup) *model.Object { return &g.Properties }).from(26).set(writable),
+			// Only Neutron's network interfaces would set these two.
+			constantField[model.PortGroup]("internal_info", "{}"),
+			constantField[model.PortGroup]("dynamic_portgroup", "false").from(111),
+			linkField("ports", func(g *model.PortGroup) string { return "/portgroups/" + g.UUID }),
+		),
+		filters: cablingFilters(106),
+	}
+}
+
+func (a *API) portGroupRoutes() []route {
+	groups := a.portGroups()
+	return slices.Concat(groups.routes(), []route{groups.detailRoute()}, nestedLists(a.nodes(), groups, 24, "node_uuid"))
+}
