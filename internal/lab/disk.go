@@ -51,11 +51,9 @@ func (d Disk) CheckErased() error {
 }
 
 // CheckUnbootable fails if firmware could find a way into the disk: a boot
-// signature, or a GPT header in any sector, since a backup header will do.
+// signature, or a GPT header in either of the two sectors where it looks for one.
 func (d Disk) CheckUnbootable() error {
 	const sector = 512
-	// The revision belongs to it: GRUB's code holds the bare signature too.
-	const gptHeader = "EFI PART\x00\x00\x01\x00"
 	content, err := d.Read()
 	if err != nil {
 		return err
@@ -63,8 +61,8 @@ func (d Disk) CheckUnbootable() error {
 	if bytes.HasSuffix(content[:sector], []byte{0x55, 0xaa}) {
 		return fmt.Errorf("%s has a boot signature", d.Path)
 	}
-	for at := 0; at < len(content); at += sector {
-		if bytes.HasPrefix(content[at:], []byte(gptHeader)) {
+	for _, at := range []int{sector, len(content) - sector} {
+		if bytes.HasPrefix(content[at:], []byte("EFI PART")) {
 			return fmt.Errorf("%s has a GPT header in sector %d", d.Path, at/sector)
 		}
 	}

@@ -17,8 +17,8 @@ func TestDiskChecks(t *testing.T) {
 		{"empty", 0, "", true, true},
 		{"last byte", DiskSize - 1, "x", false, true},
 		{"boot signature", 510, "\x55\xaa", false, false},
-		{"backup GPT header", DiskSize - 512, "EFI PART\x00\x00\x01\x00", false, false},
-		{"GPT signature in a program", 4096, "EFI PART", false, true},
+		{"backup GPT header", DiskSize - 512, "EFI PART", false, false},
+		{"primary GPT header", 512, "EFI PART", false, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			disk := Disk{Path: filepath.Join(t.TempDir(), "disk")}

@@ -77,6 +77,16 @@ func (b *bench) wrongChecksum(t *testing.T) {
 	}
 	b.failDeploy(t, lifecycle.Rebuild, lab.Image{URL: b.Image.URL, Checksum: strings.Repeat("0123", 16)}, `checksum`)
 	must(t, b.Disk.CheckUnbootable())
+
+	// The firmware has the last word.
+	refusal := map[lab.Firmware]string{lab.BIOS: "not a bootable disk", lab.UEFI: "BdsDxe: failed to load"}[b.Firmware]
+	console := b.Console.FromNow()
+	await(t, "the firmware to refuse the disk", func() bool {
+		// Asked each time, since the server's power sync may switch the machine off.
+		must(t, b.PowerOn("disk"))
+		return strings.Contains(console.Text(), refusal)
+	})
+	must(t, b.PowerOff())
 	must(t, b.Deploy(t.Context()))
 }
 
