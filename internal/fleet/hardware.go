@@ -4,10 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/flow"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
-	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -61,33 +59,6 @@ func mayChangePower(tx *store.Tx, checked, n *model.Node) error {
 		return model.Locked.Errorf("Node %s is locked by a step that must not lose power; please retry when it has ended.", n.Label())
 	}
 	return nil
-}
-
-// BootSelector returns the means to read and set a node's boot device.
-func (f Hardware) BootSelector(ctx context.Context, ident string) (driver.BootSelector, *machine.Machine, error) {
-	m, err := f.s.Machines.Load(ctx, ident)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := m.Validate(model.ManagementInterface); err != nil {
-		return nil, nil, err
-	}
-	selector, err := machine.Needs[driver.BootSelector](m, model.ManagementInterface, "choose the boot device")
-	return selector, m, err
-}
-
-// SetBootDevice sets a boot device, unless an operation is choosing its own.
-func (f Hardware) SetBootDevice(ctx context.Context, ident string, override driver.BootOverride) error {
-	return f.s.patiently(ctx, func() error {
-		selector, m, err := f.BootSelector(ctx, ident)
-		if err != nil {
-			return err
-		}
-		if err := unlocked(m.Node); err != nil {
-			return err
-		}
-		return selector.SetBootDevice(ctx, m.Target, override)
-	})
 }
 
 // Validate checks the settings of each interface, without contacting hardware.

@@ -100,3 +100,13 @@ func (m *Machine) SetBootDevice(ctx context.Context, device model.BootDevice, pe
 	}
 	return selector.SetBootDevice(ctx, m.Target, driver.BootOverride{Device: device, Persistent: persistent})
 }
+
+// Ready is Needs for a capability that is about to be used, so the settings of
+// its interface must be valid too.
+func Ready[C any](m *Machine, kind model.InterfaceKind, purpose string) (C, error) {
+	capability, err := Needs[C](m, kind, purpose)
+	if err != nil {
+		return capability, err
+	}
+	return capability, m.Validate(kind)
+}

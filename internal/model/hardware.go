@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // PowerState is what a BMC reports; empty when unknown or changing.
 type PowerState string
 
@@ -78,4 +80,41 @@ type Sensor struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
 	Unit  string  `json:"unit"`
+}
+
+// BIOSRule is what a BMC's attribute registry says of one BIOS setting. What
+// it does not say is nil.
+type BIOSRule struct {
+	Type            string   `json:"type,omitempty"`
+	AllowableValues []string `json:"allowable_values,omitempty"`
+	LowerBound      *int64   `json:"lower_bound,omitempty"`
+	UpperBound      *int64   `json:"upper_bound,omitempty"`
+	MinLength       *int64   `json:"min_length,omitempty"`
+	MaxLength       *int64   `json:"max_length,omitempty"`
+	ReadOnly        *bool    `json:"read_only,omitempty"`
+	ResetRequired   *bool    `json:"reset_required,omitempty"`
+	Unique          *bool    `json:"unique,omitempty"`
+}
+
+// BIOSRegistry holds rules by the name of their setting.
+type BIOSRegistry map[string]BIOSRule
+
+// Firmware is the software of one part of a machine.
+type Firmware struct {
+	// Component is bios, bmc, or nic: and an adapter's serial number or id.
+	Component    string `json:"component"`
+	Version      string `json:"version"`
+	Vendor       string `json:"vendor,omitempty"`
+	Model        string `json:"model,omitempty"`
+	SerialNumber string `json:"serial_number,omitempty"`
+}
+
+// FirmwareRecord is a Firmware as last read, with what is known of its past.
+type FirmwareRecord struct {
+	Firmware
+	InitialVersion string `json:"initial_version"`
+	// LastFlashed is the version that the latest change brought.
+	LastFlashed string    `json:"last_flashed,omitempty"`
+	CreatedAt   time.Time `json:"created_at"`
+	UpdatedAt   time.Time `json:"updated_at,omitzero"`
 }

@@ -13,9 +13,11 @@ type Document[T any] struct{ kind string }
 
 // The kinds of document.
 var (
-	Inventories   = Document[model.Inventory]{"inventory"}
-	BIOSSettings  = Document[[]model.BIOSSetting]{"bios"}
-	SensorReports = Document[model.SensorReport]{"sensors"}
+	Inventories     = Document[model.Inventory]{"inventory"}
+	BIOSSettings    = Document[[]model.BIOSSetting]{"bios"}
+	BIOSRegistries  = Document[model.BIOSRegistry]{"bios_registry"}
+	FirmwareRecords = Document[[]model.FirmwareRecord]{"firmware"}
+	SensorReports   = Document[model.SensorReport]{"sensors"}
 )
 
 // Get returns a node's document and whether there is one.
