@@ -2,17 +2,18 @@ package api
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agentproto"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
 func (a *API) agentRoutes() []route {
-	return []route{
+	return slices.Concat(a.ruleRoutes(), a.introspectionRoutes(), []route{
 		get("/v1/lookup", 22, a.lookup).public(),
 		post("/v1/heartbeat/{ident}", 22, a.heartbeat).public(),
 		post("/v1/continue_inspection", 84, a.continueInspection).public(),
-	}
+	})
 }
 
 func (a *API) lookup(c *call) error {

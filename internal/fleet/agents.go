@@ -78,7 +78,15 @@ func (f Agents) expects(n *model.Node) bool {
 
 // Lookup finds an agent's node. Only the first caller gets the token.
 func (f Agents) Lookup(ctx context.Context, nodeUUID string, addresses []string) (*agentproto.Lookup, error) {
-	return f.greet(ctx, nodeUUID, addresses, "lookup", f.expects, nil)
+	n, err := f.find(f.s.Store.Read(ctx), nodeUUID, addresses)
+	if err != nil {
+		return nil, err
+	}
+	n, token, err := f.greet(ctx, n, greeting{sign: "lookup", expected: f.expects, withToken: true})
+	if err != nil {
+		return nil, err
+	}
+	return f.welcome(n, token), nil
 }
 
 // Inspected takes an agent's inspection data, and answers as Lookup does.
@@ -87,49 +95,69 @@ func (f Agents) Inspected(ctx context.Context, nodeUUID string, data model.Objec
 	if err != nil {
 		return nil, err
 	}
-	inspecting := func(n *model.Node) bool {
-		return n.Agent.Expected && (n.State == lifecycle.Inspecting || n.State == lifecycle.InspectWait)
+	n, err := f.identify(ctx, nodeUUID, report)
+	if err != nil {
+		return nil, err
+	} else if n == nil {
+		return f.discover(ctx, report, data)
 	}
+	n, token, err := f.greet(ctx, n, greeting{sign: inspectionSign, expected: underInspection, withToken: true, deliver: reportOf(data)})
+	if err != nil {
+		return nil, err
+	}
+	return f.welcome(n, token), nil
+}
+
+const inspectionSign = "inspection data"
+
+// reportOf returns what hands the data to the operation that waits for it.
+func reportOf(data model.Object) func(*model.Operation) {
 	data = data.Without("logs")
-	return f.greet(ctx, nodeUUID, report.MACs(), "inspection data", inspecting, func(op *model.Operation) {
+	return func(op *model.Operation) {
 		// A retry after a lost reply must not replace what is being applied.
 		if op.Mail.Report == "" {
 			op.Mail.Report = data
 		}
-	})
+	}
 }
 
-func (f Agents) greet(ctx context.Context, nodeUUID string, addresses []string, sign string,
-	expected func(*model.Node) bool, deliver func(*model.Operation)) (*agentproto.Lookup, error) {
+// greeting is one kind of first call from an agent.
+type greeting struct {
+	sign      string
+	expected  func(*model.Node) bool
+	withToken bool
+	// deliver, if set, passes something to the node's operation.
+	deliver func(*model.Operation)
+}
+
+func (f Agents) greet(ctx context.Context, found *model.Node, g greeting) (n *model.Node, token string, err error) {
 	// Most calls come too early or from strangers, and need no transaction.
-	n, err := f.find(f.s.Store.Read(ctx), nodeUUID, addresses)
-	if err != nil {
-		return nil, err
-	} else if !expected(n) {
-		return nil, errNoNode
+	if !g.expected(found) {
+		return nil, "", errNoNode
 	}
-	var token string
 	err = f.s.writeOnce(ctx, func(tx *store.Tx) (err error) {
-		n, err = store.Nodes.Change(tx, n.UUID, func(n *model.Node) (err error) {
-			if !expected(n) {
+		n, err = store.Nodes.Change(tx, found.UUID, func(n *model.Node) (err error) {
+			if !g.expected(n) {
 				return errNoNode
 			}
-			n.LastSign = model.Sign{What: sign, At: model.Now()}
-			token, err = f.issueToken(tx, n)
+			if n.LastSign = (model.Sign{What: g.sign, At: model.Now()}); g.withToken {
+				token, err = f.issueToken(tx, n)
+			}
 			return err
 		})
-		if err != nil || deliver == nil {
+		if err != nil || g.deliver == nil {
 			return err
 		}
-		return f.s.Engine.Signal(tx, n.UUID, deliver)
+		return f.s.Engine.Signal(tx, n.UUID, g.deliver)
 	})
-	if err != nil {
-		return nil, err
-	}
+	return n, token, err
+}
+
+func (f Agents) welcome(n *model.Node, token string) *agentproto.Lookup {
 	return &agentproto.Lookup{Node: f.s.Flows.AgentView(n), Config: agentproto.Config{
 		HeartbeatTimeout: int(f.s.Config.API.HeartbeatTimeout.Seconds()), Token: token, TokenRequired: true,
 		MD5Enabled: f.s.Config.Agent.AllowMD5, PermittedFormats: []string{"raw", "qcow2"},
-	}}, nil
+	}}
 }
 
 func (f Agents) issueToken(tx *store.Tx, n *model.Node) (string, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/inspection"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -21,6 +22,8 @@ type Flows struct {
 	Config   *config.Config
 	Store    *store.Store
 	Machines *machine.Binder
+	// Inspection processes the data that agents post.
+	Inspection *inspection.Processor
 	// AgentParams are the kernel parameters by which an agent finds the server.
 	AgentParams string
 	// AgentTransport, if set, wraps the transport of every request to an agent.

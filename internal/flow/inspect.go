@@ -6,7 +6,6 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
-	"github.com/ingot-metal/ingot/internal/inspection"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -37,21 +36,17 @@ func (j *job) inspectOutOfBand(ctx context.Context) error {
 	return err
 }
 
-func (j *job) applyInventory(context.Context) error {
-	data := j.Op.Mail.Report
-	report, err := inspection.Parse(data)
+// applyInventory changes everything in one commit, or nothing.
+func (j *job) applyInventory(ctx context.Context) error {
+	result, err := j.Inspection.Process(j.Store.Read(ctx), j.Node, j.Op.Mail.Report)
 	if err != nil {
 		return err
 	}
-	if report.Error != "" {
-		return model.DeviceFailed.Errorf("the agent reports: %s", report.Error)
-	}
-	j.Update(report.Apply)
-	for _, port := range report.Ports(j.Config.Inspector.AddPorts) {
-		j.addPort(port)
-	}
 	j.Write(func(tx *store.Tx, n *model.Node) error {
-		return store.Inventories.Put(tx, n.UUID, inspection.Stored(data))
+		if err := result.ChangeNode(tx, n); err != nil {
+			return err
+		}
+		return result.Save(tx)
 	})
 	return nil
 }

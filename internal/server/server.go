@@ -98,6 +98,9 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	runner := engine.New(db, flows, tuning)
 	s.Services = &fleet.Services{Config: c, Store: db, Engine: runner, Flows: flows, Machines: machines}
 	front := &api.API{Services: s.Services, Fleet: fleet.New(s.Services), Auth: authenticator, Log: s.log}
+	if flows.Inspection, err = front.Inspection(); err != nil {
+		return nil, err
+	}
 
 	if s.listener, err = s.listen(net.JoinHostPort(c.API.HostIP, strconv.Itoa(c.API.Port))); err != nil {
 		return nil, fmt.Errorf("cannot serve the API: %w", err)
