@@ -148,6 +148,7 @@ func TestFakeHardwareRoutes(t *testing.T) {
 		{5, "PUT ~/states/console", `{}`, 400, ""},
 		{5, "PUT ~/states/console", `{"enabled":"true"}`, 202, ""},
 		{5, "GET ~/states/console", "", 200, `{"console_enabled":true,"console_info":{}}`},
+		{5, "GET /v1/nodes/states/console/n", "", 200, `"console_enabled":true`},
 		{5, "PUT ~/states/console", `{"enabled":false}`, 202, ""},
 		{5, "GET ~", "", 200, `"console_enabled":false`},
 
