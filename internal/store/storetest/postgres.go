@@ -1,0 +1,99 @@
+// Package storetest starts a private PostgreSQL for tests.
+package storetest
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres is a server that listens only on a socket in its own folder.
+type Postgres struct {
+	dir       string
+	databases atomic.Int32
+}
+
+// StartPostgres runs Debian's PostgreSQL until the test ends.
+func StartPostgres(t testing.TB) *Postgres {
+	t.Helper()
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
+	if len(found) == 0 {
+		t.Fatal("PostgreSQL is not installed; run scripts/install-packages")
+	}
+	bin := filepath.Dir(found[len(found)-1])
+	// The test's own folder is closed to other users, and too deep for a socket.
+	dir, err := os.MkdirTemp("/tmp", "ingot-pg-")
+	check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
+	if os.Geteuid() == 0 {
+		// PostgreSQL refuses to run as root.
+		nobody, err := user.Lookup("nobody")
+		check(t, err)
+		uid, _ := strconv.Atoi(nobody.Uid)
+		gid, _ := strconv.Atoi(nobody.Gid)
+		attributes.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		check(t, os.Chown(dir, uid, gid))
+	}
+	command := func(name string, args ...string) *exec.Cmd {
+		c := exec.Command(filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
+		c.Dir, c.SysProcAttr = dir, attributes
+		return c
+	}
+	if output, err := command("initdb", "--no-sync", "--auth=trust", "--username=ingot", "--encoding=UTF8", "--locale=C").CombinedOutput(); err != nil {
+		t.Fatalf("initdb: %v: %s", err, output)
+	}
+	server := command("postgres", "-k", dir, "-c", "listen_addresses=", "-c", "fsync=off", "-c", "max_connections=300")
+	check(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Process.Signal(syscall.SIGQUIT)
+		_ = server.Wait()
+	})
+	p := &Postgres{dir: dir}
+	for giveUp := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if err := p.exec(t, "SELECT 1"); err == nil {
+			return p
+		} else if time.Now().After(giveUp) {
+			t.Fatalf("PostgreSQL did not start: %v", err)
+		}
+	}
+}
+
+// NewDatabase returns the URL of an empty database.
+func (p *Postgres) NewDatabase(t testing.TB) string {
+	t.Helper()
+	name := fmt.Sprintf("test%d", p.databases.Add(1))
+	check(t, p.exec(t, "CREATE DATABASE "+name))
+	return p.url(name)
+}
+
+func (p *Postgres) url(database string) string {
+	return "postgres://ingot@/" + database + "?host=" + url.QueryEscape(p.dir)
+}
+
+func (p *Postgres) exec(t testing.TB, text string) error {
+	conn, err := pgx.Connect(t.Context(), p.url("postgres"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(t.Context()) }()
+	_, err = conn.Exec(t.Context(), text)
+	return err
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,157 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// agent is one boot of a simulated agent. Its machine's lock guards it.
+type agent struct {
+	m          *machine
+	ctx        context.Context
+	url, token string
+	commands   []agentproto.Command
+	// lastStep is the parameters of the last step that it was given.
+	lastStep agentproto.StepParams
+}
+
+func (a *agent) run(inspecting bool) {
+	method, path, body := http.MethodGet, "/v1/lookup?addresses=02:00:00:00:ff:ff,"+a.m.mac, ""
+	if inspecting {
+		method, path, body = http.MethodPost, "/v1/continue_inspection", fmt.Sprintf(`{"root_disk": {"size": 107374182400}, "inventory": {
+			"cpu": {"count": 8, "architecture": "x86_64"}, "memory": {"total": 1, "physical_mb": 4096}, "disks": [{"name": "/dev/sda", "size": 107374182400}],
+			"boot": {"current_boot_mode": "uefi", "pxe_interface": %[1]q}, "interfaces": [{"name": "eth0", "mac_address": %[1]q, "ipv4_address": "192.0.2.50"}]}}`, a.m.mac)
+	}
+	var found agentproto.Lookup
+	if retry(a.ctx, func() bool {
+		r, err := a.m.w.request("1.84", method, path, body)
+		return err == nil && r.status < 300 && json.Unmarshal([]byte(r.body), &found) == nil && found.Config.Token != agentproto.Masked
+	}) {
+		a.m.with(func(*state) { a.token = found.Config.Token })
+		a.beat()
+	}
+}
+
+func (a *agent) heartbeat() (reply, error) {
+	var beat agentproto.Heartbeat
+	a.m.with(func(*state) { beat = agentproto.Heartbeat{CallbackURL: a.url, Token: a.token, Version: "sim"} })
+	return a.m.w.request("1.68", http.MethodPost, "/v1/heartbeat/"+a.m.uuid, model.NewObject(beat).JSON())
+}
+
+func (a *agent) beat() {
+	retry(a.ctx, func() bool {
+		r, err := a.heartbeat()
+		return err == nil && r.status < 500
+	})
+}
+
+// agentNetwork carries the server's requests to the agents, with no socket.
+type agentNetwork struct {
+	w    *world
+	life *life
+}
+
+func (n agentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
+	var request agentproto.Request
+	if r.Method == http.MethodPost {
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+			return nil, err
+		}
+	}
+	found, _ := n.w.machines.Load(strings.TrimSuffix(r.URL.Hostname(), ".invalid"))
+	recorder := httptest.NewRecorder()
+	err := n.life.call("agent "+r.Method+" "+request.Name, func() (err error) {
+		found.(*machine).with(func(s *state) {
+			switch a := s.agent; {
+			case a == nil || s.mute:
+				err = errors.New("connection refused")
+			case r.URL.Query().Get("agent_token") != a.token:
+				recorder.WriteHeader(http.StatusUnauthorized)
+			case r.Method == http.MethodGet:
+				err = json.NewEncoder(recorder).Encode(agentproto.CommandList{Commands: a.commands})
+			case slices.ContainsFunc(a.commands, func(c agentproto.Command) bool { return c.Status == agentproto.Running }):
+				recorder.WriteHeader(http.StatusConflict)
+			default:
+				command := a.execute(s, request)
+				a.commands = append(a.commands, command)
+				if err = json.NewEncoder(recorder).Encode(command); s.loseReply && command.Status == agentproto.Running {
+					s.loseReply, err = false, errors.New("connection reset")
+				}
+			}
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return recorder.Result(), nil
+}
+
+var agentSteps = map[string]string{
+	"clean": `{"interface": "deploy", "step": "erase_devices", "priority": 10, "abortable": true},
+		{"interface": "deploy", "step": "erase_devices_metadata", "priority": 99, "abortable": true},
+		{"interface": "deploy", "step": "burn", "priority": 0, "argsinfo": {"hours": {"description": "How long.", "required": true}}}`,
+	"deploy":  `{"interface": "deploy", "step": "write_image", "priority": 0}, {"interface": "deploy", "step": "inject", "priority": 0}`,
+	"service": `{"interface": "deploy", "step": "check", "abortable": true}, {"interface": "deploy", "step": "flash_nic"}`,
+}
+
+func (a *agent) execute(s *state, request agentproto.Request) agentproto.Command {
+	kind, name, _ := strings.Cut(request.Name, ".")
+	command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded}
+	switch request.Name {
+	case agentproto.StepKind(kind).ListCommand():
+		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s], "Custom": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, agentSteps[kind], s.extraSteps)
+		return command
+	case agentproto.StepKind(kind).ExecuteCommand():
+		a.lastStep = agentproto.StepParams{}
+		_ = json.Unmarshal(request.Params, &a.lastStep)
+		id := a.lastStep.Step.Interface + "." + a.lastStep.Step.Name
+		s.log, command.Status = append(s.log, "step "+id), agentproto.Running
+		if id == "deploy.erase_devices" || id == "deploy.write_image" {
+			s.write(halfDone)
+		}
+		a.m.w.tasks.Go(func() { a.finish(command.ID, id) })
+		return command
+	case agentproto.CommandCollectLogs:
+		command.Result = json.RawMessage(`{"system_logs": "bG9ncw=="}`)
+	case agentproto.CommandLockdown:
+		s.stop()
+		s.running = "locked down"
+	case agentproto.CommandFinalizeRescue:
+		s.stop()
+		s.running, s.rescueHash = "rescue", model.Object(request.Params).Text("rescue_password")
+	}
+	s.log = append(s.log, "agent "+name)
+	return command
+}
+
+func (a *agent) finish(commandID, id string) {
+	if !retry(a.ctx, func() bool { return a.m.look().stalled != id }) {
+		return
+	}
+	a.m.with(func(s *state) {
+		i := slices.IndexFunc(a.commands, func(c agentproto.Command) bool { return c.ID == commandID })
+		switch {
+		case i < 0 || s.agent != a:
+		case s.failing == id:
+			a.commands[i].Status, a.commands[i].Error = agentproto.Failed, &agentproto.Error{Details: "the disk is broken"}
+		default:
+			a.commands[i].Status = agentproto.Succeeded
+			if content, ok := map[string]string{"deploy.erase_devices": erased, "deploy.write_image": image}[id]; ok {
+				s.write(content)
+			}
+		}
+	})
+	a.beat()
+}
