@@ -216,3 +216,20 @@ func TestHardwareWritesRespectTheLock(t *testing.T) {
 		{115, "GET ~/management/boot_device", "", 200, "pxe"},
 	}...)
 }
+
+func TestUndeployStopsTheConsoleOfFakeHardware(t *testing.T) {
+	r := newHardwareRig(t, "", hardwareFake)
+	r.provision(`{"target":"manage"}`, "manageable")
+	r.provision(`{"target":"adopt"}`, "active")
+	r.check(hardwareCase{115, "PUT ~/states/console", `{"enabled":true}`, 202, ""})
+	r.provision(`{"target":"deleted"}`, "available")
+	r.check(hardwareCase{115, "GET ~/states/console", "", 200, `"console_enabled":false`})
+}
+
+func TestHardwareIsLeftAloneDuringAService(t *testing.T) {
+	r := newHardwareRig(t, "", hardwareFake)
+	r.provision(`{"target":"manage"}`, "manageable")
+	r.provision(`{"target":"adopt"}`, "active")
+	r.provision(`{"target":"service","service_steps":[{"interface":"vendor","step":"trigger_servicewait"}]}`, "service wait")
+	r.check(hardwareCase{115, "PUT ~/states/boot_mode", `{"target":"bios"}`, 409, "service wait"})
+}

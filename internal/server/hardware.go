@@ -42,10 +42,17 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	for kind, choices := range generic {
 		fakes[kind] = slices.Concat(fakes[kind], choices)
 	}
+	withRedfish := withBMC("redfish", driver.Choice{Name: "redfish", Interface: overRedfish})
+	for kind, impl := range map[model.InterfaceKind]driver.Interface{
+		model.BIOSInterface: overRedfish.BIOSInterface(), model.FirmwareInterface: overRedfish.FirmwareInterface(),
+		model.VendorInterface: overRedfish.VendorInterface(),
+	} {
+		withRedfish.Choices[kind] = []driver.Choice{{Name: "redfish", Interface: impl}}
+	}
 	all := driver.Registry{
 		{Name: "fake-hardware", Choices: fakes},
 		withBMC("ipmi", driver.Choice{Name: "ipmitool", Interface: overIPMI}),
-		withBMC("redfish", driver.Choice{Name: "redfish", Interface: overRedfish}),
+		withRedfish,
 	}
 	if len(c.Default.EnabledHardwareTypes) == 0 {
 		return all, nil

@@ -231,3 +231,16 @@ func TestCallsTakeTurnsAndAreSpaced(t *testing.T) {
 		equal(t, len(qs.byAddress), 1)
 	})
 }
+
+func TestInjectNMI(t *testing.T) {
+	d := newDriver(t, Options{})
+	s, target := startLab(t)
+	if err := d.InjectNMI(t.Context(), target); model.KindOf(err) != model.Invalid {
+		t.Errorf("a machine that is off: got %v", err)
+	}
+	must(t, d.SetPower(t.Context(), target, driver.On))
+	must(t, d.InjectNMI(t.Context(), target))
+	if got := s.Actions(); len(got) != 2 || got[1] != "nmi" {
+		t.Errorf("the BMC saw %q", got)
+	}
+}

@@ -72,3 +72,16 @@ func (d *Driver) SetPower(ctx context.Context, t *driver.Target, command driver.
 		return err
 	})
 }
+
+// InjectNMI implements driver.Interrupter.
+func (d *Driver) InjectNMI(ctx context.Context, t *driver.Target) error {
+	const diagnosticInterrupt = 4
+	return d.do(ctx, t, func(ctx context.Context, s *session) error {
+		if state, err := powerState(ctx, s); err != nil {
+			return err
+		} else if state == model.PowerOff {
+			return model.Invalid.Errorf("the machine is off, so it cannot take an NMI")
+		}
+		return s.order(ctx, types.CommandChassisControl, diagnosticInterrupt)
+	})
+}

@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -115,7 +114,7 @@ func (d *Driver) SetBootDevice(ctx context.Context, t *driver.Target, override d
 // setBoot writes an override once, and returns the system as read back.
 func (c *conn) setBoot(s *system, want bootSource) (*system, error) {
 	err := c.patch(s.link, s.ETag, struct{ Boot bootSource }{want})
-	if _, unanswered := errors.AsType[*fault](err); err != nil && !unanswered {
+	if err != nil && !unanswered(err) {
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {

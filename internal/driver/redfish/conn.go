@@ -36,6 +36,7 @@ type conn struct {
 type serviceRoot struct {
 	Vendor                         string
 	Systems, Tasks, SessionService common.Link
+	Registries, EventService       common.Link
 	Links                          struct{ Sessions common.Link }
 }
 
@@ -157,15 +158,67 @@ func each[T any](c *conn, collection common.Link) ([]T, error) {
 }
 
 func (c *conn) post(link string, body any) error {
+	_, err := c.create(link, body, nil)
+	return err
+}
+
+// create posts, and returns the reply's Location. What it can of the reply's
+// body, which is optional, goes into v unless that is nil.
+func (c *conn) create(link string, body, v any) (common.Link, error) {
 	path, err := c.resolve(link)
+	if err != nil {
+		return "", err
+	}
+	response, err := c.api.Post(path, body)
+	if err != nil {
+		return "", bare(err)
+	}
+	defer response.Body.Close()
+	if v != nil {
+		_ = json.NewDecoder(response.Body).Decode(v)
+	}
+	return common.Link(response.Header.Get("Location")), nil
+}
+
+func (c *conn) delete(link common.Link) error {
+	path, err := c.resolve(link.String())
 	if err != nil {
 		return err
 	}
-	response, err := c.api.Post(path, body)
+	response, err := c.api.Delete(path)
 	if err != nil {
 		return bare(err)
 	}
 	return response.Body.Close()
+}
+
+// readBack asks a few times whether the BMC shows a change, since some are late.
+func (c *conn) readBack(shown func() (bool, error)) (bool, error) {
+	for attempt := 1; ; attempt++ {
+		if ok, err := shown(); ok || err != nil || attempt == readBackAttempts {
+			return ok, err
+		}
+		if err := pause(c.ctx, c.options.ConnectionRetryInterval); err != nil {
+			return false, err
+		}
+	}
+}
+
+// confirm judges a write, whose error was sent, by what the BMC then shows. So
+// one whose answer was lost may still succeed, and one that was ignored fails.
+func (c *conn) confirm(sent error, what string, shown func() (bool, error)) error {
+	if sent != nil && !unanswered(sent) {
+		return sent
+	}
+	switch ok, err := c.readBack(shown); {
+	case ok:
+		return nil
+	case sent != nil:
+		return sent
+	case err != nil:
+		return fmt.Errorf("reading %s back: %w", what, err)
+	}
+	return fmt.Errorf("the BMC accepted %s but %w", what, errNotShown)
 }
 
 // patch tries each form of If-Match until the BMC stops objecting to it.

@@ -54,6 +54,13 @@ var _ interface {
 	driver.SensorReader
 	driver.MACLister
 	driver.UpdateWatcher
+	driver.Interrupter
+	driver.IndicatorReader
+	driver.IndicatorSetter
+	driver.VirtualMedia
+	driver.VendorReader
+	driver.BootConfigurer
+	driver.Stepper
 } = (*Driver)(nil)
 
 // New returns a driver. It contacts nothing until it is used.
@@ -74,6 +81,13 @@ func New(o Options) *Driver {
 // Close ends the calls under way and deletes every login. It reports the
 // logins that it could not delete; their BMCs will time them out.
 func (d *Driver) Close() error { return d.pool.close() }
+
+// part is an interface of another kind that shares the driver's logins. It does
+// not embed the driver, whose steps it would then offer as its own.
+type part struct{ d *Driver }
+
+// Validate implements driver.Interface.
+func (p part) Validate(t *driver.Target) error { return p.d.Validate(t) }
 
 // call runs work with the node's BMC to itself. After a refusal that passes,
 // work starts again from the top, so that it decides on a fresh reading; other

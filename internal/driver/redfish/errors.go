@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/ingot-metal/ingot/internal/model"
 )
 
 const (
@@ -33,11 +35,20 @@ type fault struct {
 func (f *fault) Error() string { return f.text }
 func (f *fault) Unwrap() error { return f.cause }
 
+func unanswered(err error) bool {
+	_, ok := errors.AsType[*fault](err)
+	return ok
+}
+
+var errNotShown = errors.New("does not show it")
+
 // refusal is an answer with an error status.
 type refusal struct {
 	text   string
 	status int
 	ids    string
+	// body is the reply, to be searched but never shown.
+	body string
 	// passing means that the BMC did nothing and may accept the request later.
 	passing bool
 }
@@ -57,9 +68,12 @@ func mentions(err error, messageID string) bool {
 // absent reports that the BMC lacks a resource, though it may link to it.
 func absent(err error) bool { return hasStatus(err, http.StatusNotFound, http.StatusNotImplemented) }
 
+// lacking is absent for a feature that may also want a licence.
+func lacking(err error) bool { return absent(err) || mentions(err, "License") }
+
 func (l *login) newRefusal(req request, status int, body []byte) *refusal {
 	ids, said := parseMessages(body)
-	r := &refusal{status: status, ids: ids}
+	r := &refusal{status: status, ids: ids, body: string(body)}
 	r.passing = slices.ContainsFunc(passingRefusals, func(id string) bool { return strings.Contains(ids, id) })
 	r.text = fmt.Sprintf("the BMC answered %s %s with %d %s", req.method, l.quote(req.path), status, http.StatusText(status))
 	if said != "" {
@@ -73,6 +87,14 @@ func (l *login) newRefusal(req request, status int, body []byte) *refusal {
 		r.text += "; " + outcomeUnknown
 	}
 	return r
+}
+
+// conceal keeps secrets that were sent to a BMC out of its error.
+func conceal(err error, secrets ...string) error {
+	if err == nil {
+		return nil
+	}
+	return model.KindOf(err).Errorf("%s", model.Redact(err.Error(), secrets...))
 }
 
 type message struct {

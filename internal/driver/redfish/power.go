@@ -89,6 +89,24 @@ func (c *conn) setPower(command driver.PowerCommand) error {
 	return err
 }
 
+// InjectNMI implements driver.Interrupter.
+func (d *Driver) InjectNMI(ctx context.Context, t *driver.Target) error {
+	return d.do(ctx, t, func(c *conn) error {
+		s, err := c.system()
+		if err != nil {
+			return err
+		}
+		action := s.Actions.Reset
+		if action.Target == "" || (len(action.Allowed) > 0 && !slices.Contains(action.Allowed, schema.NmiResetType)) {
+			return model.Unsupported.Errorf("the BMC does not offer an NMI")
+		}
+		if s.PowerState == schema.OffPowerState {
+			return model.Invalid.Errorf("the machine is off, so it cannot take an NMI")
+		}
+		return c.post(action.Target, struct{ ResetType schema.ResetType }{schema.NmiResetType})
+	})
+}
+
 // satisfies reports that the command has nothing left to do.
 func (s *system) satisfies(command driver.PowerCommand) bool {
 	switch command {

@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -33,14 +34,17 @@ type system struct {
 }
 
 // system reads the node's machine afresh.
-func (c *conn) system() (*system, error) {
+func (c *conn) system() (*system, error) { return c.systemWith(nil) }
+
+// systemWith also decodes the document into more, unless that is nil.
+func (c *conn) systemWith(more any) (*system, error) {
 	if c.systemID == "" && c.onlySystem == "" {
 		if err := c.findOnlySystem(); err != nil {
 			return nil, err
 		}
 	}
 	s := &system{link: common.Link(cmp.Or(c.systemID, c.onlySystem))}
-	etag, err := c.get(s.link, s)
+	etag, err := c.get(s.link, &both{s, more})
 	switch {
 	case absent(err):
 		c.onlySystem = ""
@@ -53,6 +57,35 @@ func (c *conn) system() (*system, error) {
 	}
 	s.ETag = cmp.Or(etag, s.ETag)
 	return s, nil
+}
+
+// both decodes one document into two values, of which the second may be nil.
+type both [2]any
+
+func (b *both) UnmarshalJSON(data []byte) error {
+	if err := json.Unmarshal(data, b[0]); err != nil || b[1] == nil {
+		return err
+	}
+	return json.Unmarshal(data, b[1])
+}
+
+// features are the parts of a ComputerSystem that power control does not need,
+// and so is not exposed to.
+type features struct {
+	light
+	Manufacturer, BiosVersion      string
+	Bios, SecureBoot, VirtualMedia common.Link
+	Links                          struct{ Chassis, ManagedBy []common.Link }
+}
+
+func (c *conn) features() (*features, error) {
+	f := &features{}
+	s, err := c.systemWith(f)
+	if err != nil {
+		return nil, err
+	}
+	f.link, f.ETag = s.link, s.ETag
+	return f, nil
 }
 
 // findOnlySystem never guesses: the wrong system is somebody else's machine.

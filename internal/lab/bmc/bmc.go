@@ -36,10 +36,14 @@ type Config struct {
 	UEFI               bool
 	Machine            Machine
 	// OnAction, if set, is called before each state-changing action with "on",
-	// "off", "soft off", "reset", "soft reset" or "boot DEVICE" ("boot none"
-	// clears the override). It also sees a request that would change nothing,
+	// "off", "soft off", "reset", "soft reset", "nmi", "boot DEVICE" ("boot none"
+	// clears the override), "secure boot BOOL", "indicator STATE", "insert SLOT",
+	// "eject SLOT", "subscribe" or "unsubscribe". It also sees a request that would change nothing,
 	// such as "off" for a machine that is off. An error makes the BMC refuse.
 	OnAction func(action string) error
+	// StageBootSettings keeps a new boot mode or secure boot setting out of
+	// sight until the machine next starts, as many Redfish BMCs do.
+	StageBootSettings bool
 }
 
 func (c Config) check() error {
@@ -56,6 +60,7 @@ const (
 	actionSoftOff   = "soft off"
 	actionReset     = "reset"
 	actionSoftReset = "soft reset"
+	actionNMI       = "nmi"
 )
 
 // maxActions bounds the log of a BMC that is left running.
@@ -85,6 +90,8 @@ type Server struct {
 	revision int
 	actions  []string
 	updating bool
+	// atStart holds the staged changes, which run with mu held.
+	atStart []func()
 }
 
 func newServer(config Config, driver string) *Server {
@@ -172,6 +179,8 @@ func (s *Server) power(action string) error {
 			return errAlready
 		case !on:
 			return errPoweredOff
+		case action == actionNMI:
+			return nil // It is only logged.
 		case action == actionOff:
 			return m.PowerOff()
 		case action == actionSoftOff:
@@ -192,7 +201,29 @@ func (s *Server) start(boot func(device string) error) error {
 	if !s.boot.Persistent {
 		s.boot.Device = ""
 	}
+	for _, change := range s.atStart {
+		change()
+	}
+	s.atStart = nil
 	return nil
+}
+
+// change carries out an action that touches only the BMC's own state.
+func (s *Server) change(action string, do func() error) error {
+	return s.act(action, func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return do()
+	})
+}
+
+// applyOrStage changes a boot setting. The caller holds mu.
+func (s *Server) applyOrStage(change func()) {
+	if s.config.StageBootSettings {
+		s.atStart = append(s.atStart, change)
+	} else {
+		change()
+	}
 }
 
 func (s *Server) setBoot(boot Boot) error {
@@ -200,10 +231,11 @@ func (s *Server) setBoot(boot Boot) error {
 	if name == "" {
 		name, boot.Persistent = "none", false
 	}
-	return s.act("boot "+name, func() error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.boot = boot
+	return s.change("boot "+name, func() error {
+		s.boot.Device, s.boot.Persistent = boot.Device, boot.Persistent
+		if boot.UEFI != s.boot.UEFI {
+			s.applyOrStage(func() { s.boot.UEFI = boot.UEFI })
+		}
 		return nil
 	})
 }

@@ -37,6 +37,7 @@ var ipmiControls = map[byte][]string{
 	1: {actionOn},
 	2: {actionOff, actionOn},
 	3: {actionReset},
+	4: {actionNMI},
 	5: {actionSoftOff},
 }
 

@@ -50,7 +50,7 @@ func StartRedfish(config Config) (*Server, error) {
 		"redfish_password":  config.Password,
 		"redfish_verify_ca": false,
 	}
-	service := &redfish{Server: s, sessions: newSessions(config)}
+	service := &redfish{Server: s, sessions: newSessions(config), indicator: "Off", images: map[string]string{}, subscriptions: map[string]object{}}
 	s.logins = service.sessions.count
 	srv := &http.Server{
 		Handler:     service,
@@ -76,6 +76,13 @@ func StartRedfish(config Config) (*Server, error) {
 type redfish struct {
 	*Server
 	sessions *sessions
+
+	// The server's mu guards these.
+	indicator     string
+	secureBoot    bool
+	images        map[string]string
+	subscriptions map[string]object
+	subscribed    int
 }
 
 func (s *redfish) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -93,6 +100,14 @@ func (s *redfish) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.reset(w, r)
 	case route == "PATCH "+systemPath:
 		s.patchSystem(w, r)
+	case route == "PATCH "+secureBootPath:
+		s.patchSecureBoot(w, r)
+	case r.Method != http.MethodGet && strings.HasPrefix(path, mediaPath+"/"):
+		s.changeMedia(w, r, strings.TrimPrefix(path, mediaPath+"/"))
+	case route == "POST "+subscriptionsPath:
+		s.subscribe(w, r)
+	case strings.HasPrefix(route, "DELETE "+subscriptionsPath+"/"):
+		s.unsubscribe(w, path)
 	case r.Method == http.MethodDelete && s.sessions.remove(path):
 		w.WriteHeader(http.StatusNoContent)
 	default:

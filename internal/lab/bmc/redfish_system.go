@@ -15,6 +15,7 @@ var resetTypes = map[string]string{
 	"GracefulShutdown": actionSoftOff,
 	"ForceRestart":     actionReset,
 	"GracefulRestart":  actionSoftReset,
+	"Nmi":              actionNMI,
 }
 
 // redfishDevices maps the values of BootSourceOverrideTarget.
@@ -54,6 +55,9 @@ func (s *redfish) system() object {
 		"Manufacturer": "Ingot",
 		"Model":        "Lab machine",
 		"PowerState":   power,
+		"BiosVersion":  "2.1.0",
+		"Bios":         link(biosPath),
+		"SecureBoot":   link(secureBootPath),
 		"Status":       healthy(),
 		"Boot": object{
 			"BootSourceOverrideTarget":                         boot.Target,
@@ -85,13 +89,20 @@ func (s *redfish) reset(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *redfish) patchSystem(w http.ResponseWriter, r *http.Request) {
-	var body struct{ Boot redfishBoot }
+	var body struct {
+		Boot         redfishBoot
+		IndicatorLED string
+	}
 	if !decode(w, r, &body) {
 		return
 	}
 	current, etag := s.bootAndETag()
 	if match := r.Header.Get("If-Match"); match != "" && match != "*" && match != etag {
 		refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "The ETag does not match.")
+		return
+	}
+	if body.IndicatorLED != "" && body.Boot == (redfishBoot{}) {
+		s.setIndicator(w, body.IndicatorLED)
 		return
 	}
 	if body.Boot == (redfishBoot{}) {
@@ -108,6 +119,17 @@ func (s *redfish) patchSystem(w http.ResponseWriter, r *http.Request) {
 		device = ""
 	}
 	answerAction(w, s.setBoot(Boot{Device: device, Persistent: enabled == "Continuous", UEFI: mode == "UEFI"}))
+}
+
+func (s *redfish) setIndicator(w http.ResponseWriter, state string) {
+	if !slices.Contains([]string{"Off", "Lit", "Blinking"}, state) {
+		refuse(w, http.StatusBadRequest, "PropertyValueNotInList", "That IndicatorLED is not allowed.")
+		return
+	}
+	answerAction(w, s.change("indicator "+state, func() error {
+		s.indicator = state
+		return nil
+	}))
 }
 
 func answerAction(w http.ResponseWriter, err error) {

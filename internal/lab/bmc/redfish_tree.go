@@ -51,6 +51,8 @@ func (s *redfish) tree() tree {
 		"Chassis":        link(path.Dir(chassisPath)),
 		"Managers":       link(path.Dir(managerPath)),
 		"Tasks":          link(path.Dir(tasksPath)),
+		"Registries":     link(path.Dir(biosRegistryFilePath)),
+		"EventService":   link(path.Dir(subscriptionsPath)),
 		"SessionService": link(path.Dir(sessionsPath)),
 		"Links":          object{"Sessions": link(sessionsPath)},
 	})
@@ -58,7 +60,7 @@ func (s *redfish) tree() tree {
 	t.add(systemPath, "ComputerSystem.v1_5_0", s.system())
 	t.collect(path.Dir(managerPath), "Manager", managerPath)
 	t.add(managerPath, "Manager.v1_5_0", object{
-		"ManagerType": "BMC", "FirmwareVersion": "1.0", "Status": healthy(),
+		"ManagerType": "BMC", "FirmwareVersion": "1.0", "Model": "Simulated BMC", "Status": healthy(), "VirtualMedia": link(mediaPath),
 		"Links": object{"ManagerForServers": links(systemPath), "ManagerForChassis": links(chassisPath)},
 	})
 	t.addPorts(s.config.MACs)
@@ -67,6 +69,10 @@ func (s *redfish) tree() tree {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.addTasks(s.updating)
+	t[systemPath]["IndicatorLED"] = s.indicator
+	t.addFirmware(s.secureBoot)
+	t.addMedia(s.images)
+	t.addEvents(s.subscriptions)
 	return t
 }
 
@@ -85,7 +91,7 @@ func (t tree) addChassis() {
 	const thermal, power = chassisPath + "/Thermal", chassisPath + "/Power"
 	t.collect(path.Dir(chassisPath), "Chassis", chassisPath)
 	t.add(chassisPath, "Chassis.v1_5_0", object{
-		"ChassisType": "RackMount", "Status": healthy(), "Thermal": link(thermal), "Power": link(power),
+		"ChassisType": "RackMount", "Status": healthy(), "Thermal": link(thermal), "Power": link(power), "NetworkAdapters": link(adaptersPath),
 		"Links": object{"ComputerSystems": links(systemPath), "ManagedBy": links(managerPath)},
 	})
 	sensor := func(list, name string, fields object) []object {
