@@ -67,11 +67,19 @@ func (r route) public() route {
 	return r
 }
 
-// refusedAsMethod reports whether too old a version gets 405 in place of 404.
-func (r route) refusedAsMethod() bool {
+// tooOld returns the status for a version that lacks the route. Ironic's
+// choices follow no rule, but its test suite insists on them.
+func (r route) tooOld() int {
 	collection, _, _ := strings.Cut(strings.TrimPrefix(r.path, "/v1/"), "/")
-	return r.method != http.MethodGet && !strings.Contains(r.path, "/traits") &&
-		slices.Contains([]string{"allocations", "deploy_templates", "runbooks", "inspection_rules"}, collection)
+	traits, reads := strings.Contains(r.path, "/traits"), r.method == http.MethodGet
+	switch {
+	case traits && collection == "nodes" && reads:
+		return http.StatusNotAcceptable
+	case traits && collection == "nodes" && r.method == http.MethodPut,
+		!traits && !reads && slices.Contains([]string{"allocations", "deploy_templates", "runbooks", "inspection_rules"}, collection):
+		return http.StatusMethodNotAllowed
+	}
+	return http.StatusNotFound
 }
 
 func (a *API) routes() []route {
@@ -122,6 +130,10 @@ func normalise(r *http.Request, version int) {
 		if version < noJSONSuffix {
 			path = strings.TrimSuffix(path, ".json")
 		}
+		// Tempest asks for a console with the node last.
+		if node, ok := strings.CutPrefix(path, "/v1/nodes/states/console/"); ok {
+			return "/v1/nodes/" + node + "/states/console"
+		}
 		switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); first {
 		case "":
 			return "/"
@@ -151,9 +163,9 @@ func (c *call) dispatch(r *http.Request, methods map[string]route) {
 		c.request = r.WithContext(fleet.WithActor(r.Context(), actor))
 	}
 	switch {
-	case found && c.version < route.since && route.refusedAsMethod():
-		c.protocolError(http.StatusMethodNotAllowed, c.needs(route.since, "This request").Error())
-	case methods == nil || (found && c.version < route.since):
+	case found && c.version < route.since:
+		c.protocolError(route.tooOld(), c.needs(route.since, "This request").Error())
+	case methods == nil:
 		c.protocolError(http.StatusNotFound, "The resource could not be found.")
 	case !found:
 		c.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ", "))

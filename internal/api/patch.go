@@ -104,20 +104,9 @@ func (r *resource[T]) patch(c *call) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	var touched []field[T]
-	for _, op := range p {
-		f, err := r.field(c, op.field())
-		switch {
-		case f.name != "" && f.access&onPatch == 0:
-			return model.Invalid.Errorf("The field %s cannot be patched.", f.name)
-		case err != nil:
-			return err
-		case strings.Contains(op.Path, "~") && c.version < patchEscapes:
-			return model.Invalid.Errorf("%s", c.needs(patchEscapes, "A path with ~0 or ~1").Error())
-		}
-		if !slices.ContainsFunc(touched, func(t field[T]) bool { return t.name == f.name }) {
-			touched = append(touched, f)
-		}
+	touched, err := r.touchedBy(c, p)
+	if err != nil {
+		return err
 	}
 	// The patch applies to the record as it is in the transaction, so that
 	// concurrent patches of different keys are all kept.
@@ -132,6 +121,26 @@ func (r *resource[T]) patch(c *call) error {
 		return err
 	}
 	return r.answer(c, http.StatusOK, rec, &query{})
+}
+
+// touchedBy returns the fields that a patch changes, if it may change them all.
+func (r *resource[T]) touchedBy(c *call, p patch) ([]field[T], error) {
+	var touched []field[T]
+	for _, op := range p {
+		f, err := r.field(c, op.field())
+		switch {
+		case f.name != "" && f.access&onPatch == 0:
+			return nil, model.Invalid.Errorf("The field %s cannot be patched.", f.name)
+		case err != nil:
+			return nil, err
+		case strings.Contains(op.Path, "~") && c.version < patchEscapes:
+			return nil, model.Invalid.Errorf("%s", c.needs(patchEscapes, "A path with ~0 or ~1").Error())
+		}
+		if !slices.ContainsFunc(touched, func(t field[T]) bool { return t.name == f.name }) {
+			touched = append(touched, f)
+		}
+	}
+	return touched, nil
 }
 
 func applyPatch[T any](c *call, p patch, touched []field[T], rec *T) error {

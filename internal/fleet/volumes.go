@@ -25,7 +25,7 @@ func newVolumeTargets(s *Services) VolumeTargets {
 // volumeParts guards what a running system may have its root disk on.
 func volumeParts[T any](s *Services, table *store.Table[T], noun string, node func(*T) *string) parts[T] {
 	off := func(n *model.Node, action string) error {
-		if n.PowerState == model.PowerOff {
+		if n.PowerState == model.PowerOff && n.TargetPowerState == "" {
 			return nil
 		}
 		return model.Invalid.Errorf("The requested action \"%s %s\" can not be performed on node %q unless it is powered off.", noun, action, n.Label())
@@ -35,7 +35,9 @@ func volumeParts[T any](s *Services, table *store.Table[T], noun string, node fu
 		check:     func(*store.Tx, *model.Node, *T, *T) error { return nil },
 		mayChange: func(n *model.Node, _, _ *T) error { return off(n, "update") },
 		mayDelete: func(_ *store.Tx, n *model.Node, _ *T) error {
-			if slices.Contains([]lifecycle.State{lifecycle.Enroll, lifecycle.Manageable, lifecycle.AdoptFailed}, n.State) {
+			// A node whose BMC cannot be reached would otherwise keep it for ever.
+			unknown := n.PowerState == "" && n.TargetPowerState == ""
+			if unknown && slices.Contains([]lifecycle.State{lifecycle.Enroll, lifecycle.Manageable, lifecycle.AdoptFailed}, n.State) {
 				return nil
 			}
 			return off(n, "deletion")

@@ -233,5 +233,5 @@ func (t *Table[T]) write(tx *Tx, old, rec *T, statement func() error) (err error
 	if c, ok := t.column(strings.TrimPrefix(rule, t.name+"_")); ok {
 		return model.Conflict.Errorf("A %s with %s %v already exists.", strings.ToLower(t.noun), c.name, c.get(rec))
 	}
-	return model.Conflict.Errorf("Such a %s already exists.", strings.ToLower(t.noun))
+	return model.Conflict.Errorf("A %s like that already exists.", strings.ToLower(t.noun))
 }
