@@ -118,6 +118,9 @@ type ImageInfo struct {
 	HashAlgo  string `json:"os_hash_algo,omitempty"`
 	HashValue string `json:"os_hash_value,omitempty"`
 	StreamRaw bool   `json:"stream_raw_images"`
+	// Authorization is the value of that header, for the hosts of URLs alone.
+	// JSON carries it in base64.
+	Authorization []byte `json:"image_request_authorization,omitempty"`
 }
 
 // RescueParams are the parameters of CommandFinalizeRescue.

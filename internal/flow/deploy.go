@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/agentclient"
@@ -50,6 +51,9 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	}
 	var args agentproto.WriteImageArgs
 	if args.Image, err = inband.Image(&target, j.Config.Agent.AllowMD5); err != nil {
+		return "", err
+	}
+	if args.Image, err = inband.Resolve(ctx, http.DefaultTransport, &target, args.Image); err != nil {
 		return "", err
 	}
 	if args.ConfigDrive = target.InstanceInfo.Text("configdrive"); strings.HasPrefix(args.ConfigDrive, "{") {

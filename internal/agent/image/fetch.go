@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,32 @@ func redact(location string) string {
 		return "(a malformed URL)"
 	}
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// authorized returns a Writer that sends an Authorization header to the scheme,
+// host and port of location. A registry's redirect to its storage gets none.
+func (w Writer) authorized(location, authorization string) Writer {
+	origin, err := url.Parse(location)
+	if err != nil || authorization == "" {
+		return w
+	}
+	w.Client = new(*w.Client)
+	w.Client.Transport = authorizer{cmp.Or(w.Client.Transport, http.DefaultTransport), origin, authorization}
+	return w
+}
+
+type authorizer struct {
+	next   http.RoundTripper
+	origin *url.URL
+	value  string
+}
+
+func (a authorizer) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme == a.origin.Scheme && req.URL.Host == a.origin.Host {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", a.value)
+	}
+	return a.next.RoundTrip(req)
 }
 
 var errStalled = errors.New("the server stopped sending")

@@ -324,3 +324,24 @@ func FuzzQcow2(f *testing.F) {
 	f.Add(smallQcow2(f, "zstd"))
 	f.Fuzz(func(t *testing.T, file []byte) { checkQcow2(t, file) })
 }
+
+func TestAuthorizationStaysWithItsHost(t *testing.T) {
+	raw := content()
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if got := r.Header.Get("Authorization"); got != "" {
+			t.Errorf("the storage got %q", got)
+		}
+		_, _ = w.Write(raw)
+	}))
+	defer storage.Close()
+	args := argsFor(t, raw)
+	args.Image.Authorization = []byte("Bearer hush")
+	args.Image.URLs[0] = serveWith(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer hush" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.Redirect(w, r, storage.URL, http.StatusTemporaryRedirect)
+	})
+	wantWritten(t, writer(), args, raw)
+}

@@ -102,7 +102,7 @@ func (w Writer) transfer(ctx context.Context, dev *disk.Device, info agentproto.
 		return Result{}, err
 	}
 	w.Log.Info("downloading the image", "url", redact(location), "disk", dev.Path)
-	body, err := w.get(ctx, location)
+	body, err := w.authorized(location, string(info.Authorization)).get(ctx, location)
 	if err != nil {
 		return Result{}, err
 	}

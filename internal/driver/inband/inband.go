@@ -46,6 +46,7 @@ func (i inBand) Validate(t *driver.Target) error {
 }
 
 // Image reads from instance_info which image to write and how to check it.
+// One in a registry still needs Resolve.
 func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
 	info := t.InstanceInfo
 	source := info.Text("image_source")
@@ -55,17 +56,23 @@ func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
 		HashAlgo: info.Text("image_os_hash_algo"), HashValue: info.Text("image_os_hash_value"),
 	}
 	location, isWeb := webURL(source)
+	inRegistry := strings.HasPrefix(source, ociScheme)
 	switch {
 	case source == "":
 		return image, model.Invalid.Errorf("instance_info.image_source is missing")
-	case !isWeb:
-		return image, model.Unsupported.Errorf("instance_info.image_source must be an http or https URL")
+	case !isWeb && !inRegistry:
+		return image, model.Unsupported.Errorf("instance_info.image_source must be an http or https URL, or an oci:// name")
 	case info.Text("image_type") == "partition" || (!info.Has("image_type") && info.Has("kernel") && info.Has("ramdisk")):
 		return image, model.Unsupported.Errorf("partition images are not supported; use a whole-disk image")
 	case image.DiskFormat != "" && image.DiskFormat != "raw" && image.DiskFormat != "qcow2":
 		return image, model.Unsupported.Errorf("instance_info.image_disk_format must be raw or qcow2")
 	case (image.HashAlgo == "") != (image.HashValue == ""):
 		return image, model.Invalid.Errorf("instance_info.image_os_hash_algo and image_os_hash_value go together")
+	}
+	if inRegistry {
+		reference, err := parseReference(source)
+		image.ID = path.Base(reference.Repository)
+		return image, err
 	}
 	image.ID = path.Base(location.Path)
 	if image.HashAlgo != "" {
