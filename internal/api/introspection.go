@@ -17,8 +17,16 @@ func (a *API) introspectionRoutes() []route {
 	return []route{
 		post("/v1/continue", 0, a.continueIntrospection).public(),
 		get("/v1/introspection", 0, listIntrospections),
-		get("/v1/introspection/{ident}", 0, onNode(showIntrospection)),
-		get("/v1/introspection/{ident}/data", 0, onNode(introspectionData)),
+		get("/v1/introspection/{ident}", 0, onNamedNode(showIntrospection)),
+		get("/v1/introspection/{ident}/data", 0, onNamedNode(introspectionData)),
+	}
+}
+
+// onNamedNode takes a node's name at any version, as the inspector does.
+func onNamedNode(handle func(*call, *model.Node) error) func(*call) error {
+	return func(c *call) error {
+		c.version = max(c.version, nodeNames)
+		return onNode(handle)(c)
 	}
 }
 

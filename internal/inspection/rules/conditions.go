@@ -179,13 +179,15 @@ func compilePattern(pattern string) (*regexp.Regexp, int, error) {
 
 func search(whole bool) func(*run, arguments) (bool, error) {
 	return func(r *run, args arguments) (bool, error) {
-		pattern, size, err := compilePattern(args.text("regex"))
+		written := args.text("regex")
+		pattern, size, err := compilePattern(written)
 		if err != nil {
 			return false, err
 		}
 		value := args.text("value")
+		// A few bytes such as \pL stand for thousands of characters to compile.
 		const compileCost = 100
-		if err := r.spend(size * (len(value) + compileCost)); err != nil || args["value"] == nil {
+		if err := r.spend((size+len(written))*compileCost + size*len(value)); err != nil || args["value"] == nil {
 			return false, err
 		}
 		if !whole {

@@ -114,6 +114,7 @@ func (r *run) resolve(ref piece, item any, inClear bool) (any, bool) {
 		}
 	}
 	if !inClear && depth(value) > 0 {
+		r.work += len(encode(value)) * treeCost
 		value = masked(value)
 	}
 	return value, true

@@ -1,0 +1,11 @@
+package lldp
+
+import (
+	"flag"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
+	m.Run()
+}
