@@ -9,6 +9,7 @@ import "time"
 type Config struct {
 	Default   Default   `group:"DEFAULT"`
 	API       API       `group:"api"`
+	Policy    Policy    `group:"oslo_policy"`
 	Database  Database  `group:"database"`
 	Conductor Conductor `group:"conductor"`
 	Deploy    Deploy    `group:"deploy"`
@@ -29,7 +30,7 @@ type Default struct {
 	Debug                bool     `option:"debug" doc:"Log every request and phase."`
 	StatePath            string   `option:"state_path" doc:"The data folder, as --data-dir."`
 	AuthStrategy         string   `option:"auth_strategy" choices:"noauth,http_basic" doc:"How clients log in. If unset, the API serves only a loopback address, with no login."`
-	BasicAuthUserFile    string   `option:"http_basic_auth_user_file" default:"/etc/ironic/htpasswd" doc:"An htpasswd file with bcrypt hashes."`
+	BasicAuthUserFile    string   `option:"http_basic_auth_user_file" default:"/etc/ironic/htpasswd" doc:"An htpasswd file with bcrypt hashes. A change takes effect without a restart."`
 	EnabledHardwareTypes []string `option:"enabled_hardware_types" doc:"The hardware types on offer. Default: all."`
 	DefaultResourceClass string   `option:"default_resource_class" doc:"The resource class of a node that is created without one."`
 }
@@ -38,9 +39,17 @@ type Default struct {
 type API struct {
 	HostIP           string        `option:"host_ip" default:"127.0.0.1" doc:"The address of the API, as --listen."`
 	Port             int           `option:"port" default:"6385" doc:"The port of the API, as --listen."`
+	EnableTLS        bool          `option:"enable_ssl_api" doc:"Serve the API over TLS."`
+	CertFile         string        `option:"cert_file" alias:"ssl.cert_file" doc:"Its certificate chain, in PEM. A change takes effect without a restart."`
+	KeyFile          string        `option:"key_file" alias:"ssl.key_file" doc:"Its private key, in PEM."`
 	PublicEndpoint   string        `option:"public_endpoint" doc:"The base of the links in replies. Default: taken from each request."`
 	MaxLimit         int           `option:"max_limit" default:"1000" min:"1" doc:"The most items on a page."`
 	HeartbeatTimeout time.Duration `option:"ramdisk_heartbeat_timeout" alias:"agent.heartbeat_timeout" default:"300" min:"1" doc:"Agents send a heartbeat after 0.3 to 0.6 of this time."`
+}
+
+// Policy is the group [oslo_policy].
+type Policy struct {
+	File string `option:"policy_file" doc:"A YAML or JSON file of rules that replace the default ones."`
 }
 
 // Database is the group [database].
@@ -174,8 +183,10 @@ type Netboot struct {
 
 // Ingot is the group [ingot], which Ironic does not have.
 type Ingot struct {
-	PowerPoll  time.Duration `option:"power_poll_interval" default:"1" min:"0.001" doc:"How often a BMC is asked whether a power command took effect."`
-	AgentPoll  time.Duration `option:"agent_poll_interval" default:"10" min:"0.001" doc:"How often a busy agent is asked for progress between heartbeats."`
-	ResetPause time.Duration `option:"reset_pause" default:"5" doc:"The pause after a reset, during which power reads as on throughout."`
-	LockWait   time.Duration `option:"lock_wait" default:"3" doc:"How long a request waits for a locked node before it gets 409."`
+	PowerPoll   time.Duration     `option:"power_poll_interval" default:"1" min:"0.001" doc:"How often a BMC is asked whether a power command took effect."`
+	AgentPoll   time.Duration     `option:"agent_poll_interval" default:"10" min:"0.001" doc:"How often a busy agent is asked for progress between heartbeats."`
+	ResetPause  time.Duration     `option:"reset_pause" default:"5" doc:"The pause after a reset, during which power reads as on throughout."`
+	UserRoles   map[string]string `option:"user_roles" doc:"Roles for the users of the htpasswd file, as ann:admin,bo:member@project. If unset, every user is an admin."`
+	ReadTimeout time.Duration     `option:"request_read_timeout" default:"120" min:"0.1" doc:"How long a client may take to send a request; its headers get 10 seconds at most."`
+	LockWait    time.Duration     `option:"lock_wait" default:"3" doc:"How long a request waits for a locked node before it gets 409."`
 }

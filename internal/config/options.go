@@ -65,6 +65,9 @@ func (o option) set(text string) (err error) {
 	text = unquote(strings.TrimSpace(text))
 	switch field := o.field.(type) {
 	case *string:
+		if o.tag.Get("repeat") != "" && *field != "" {
+			text = *field + "\n" + text
+		}
 		*field, err = o.choice(text)
 	case *bool:
 		*field, err = model.ParseBool(text)
