@@ -142,7 +142,7 @@ POST /v1/ports {"address":"52:54:00:ab:00:01","node_uuid":"u"}`, "name text"},
 		{"node power on n", `PUT /v1/nodes/n/states/power {"target":"power on"}`, "accepted"},
 		{"node power off n --soft", `PUT /v1/nodes/n/states/power {"target":"soft power off"}`, "accepted"},
 		{"node reboot n", `PUT /v1/nodes/n/states/power {"target":"rebooting"}`, "accepted"},
-		{"node validate n", getNode + "/validate", "power ok - raid unsupported text"},
+		{"node validate n", getNode + "/validate\n" + getNode, "power ok - raid unsupported text"},
 		{"node history n", getNode + "/history?detail=true", "ERROR - text"},
 		{"node inventory n", getNode + "/inventory", "Disk /dev/sda, 4.0 GiB, text"},
 		{"node why n", "GET /ingot/v1/nodes/n/why", "ago) Next: - text"},
@@ -286,8 +286,10 @@ func TestOneFailureDoesNotStopTheOthers(t *testing.T) {
 }
 
 func TestValidateFailsForAnInvalidInterface(t *testing.T) {
-	r := run(t, replies{getNode + "/validate": {`{"power":{"result":false,"reason":"no address"}}`}}, "", "node", "validate", "n")
-	if r.code != 1 || !strings.Contains(r.stdout, "no address") || !strings.Contains(r.stderr, "power") {
+	r := run(t, replies{
+		getNode: {`{"raid_interface":"no-raid"}`}, getNode + "/validate": {`{"power":{"result":false,"reason":"no address"},"raid":{"result":false}}`},
+	}, "", "node", "validate", "n")
+	if r.code != 1 || !strings.Contains(r.stdout, "no address") || !strings.Contains(r.stderr, "power") || strings.Contains(r.stderr, "raid") {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// A verdict's Result is nil for an interface that the node does not have.
+// A verdict's Result is nil or false for an interface that the node does not have.
 type verdict struct {
 	Result *bool  `json:"result"`
 	Reason string `json:"reason"`
@@ -32,11 +33,15 @@ func (a *app) nodeValidate() *cobra.Command {
 			if err := json.Unmarshal(reply, &verdicts); err != nil {
 				return fmt.Errorf("the server's reply is not what this API sends: %w", err)
 			}
+			node, err := s.get(ctx, client.NodePath(args[0]))
+			if err != nil {
+				return err
+			}
 			var invalid []string
 			rows := [][]string{{"INTERFACE", "RESULT", "REASON"}}
 			for _, name := range slices.Sorted(maps.Keys(verdicts)) {
 				result := "ok"
-				if v := verdicts[name]; v.Result == nil {
+				if v := verdicts[name]; v.Result == nil || model.Object(node).Text(name+"_interface") == "no-"+name {
 					result = "unsupported"
 				} else if !*v.Result {
 					result, invalid = "invalid", append(invalid, name)

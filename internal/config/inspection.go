@@ -20,7 +20,7 @@ type Inspector struct {
 	DiskSpacing         bool              `option:"disk_partitioning_spacing" default:"true" doc:"Leave 1 GiB out of local_gb, for the partition table and the config drive."`
 	CPUCapabilities     map[string]string `option:"cpu_capabilities" doc:"The capability for each CPU flag, as flag:capability. Default: vmx:cpu_vt, svm:cpu_vt, aes:cpu_aes, pse:cpu_hugepages, pdpe1gb:cpu_hugepages_1g, smx:cpu_txt."`
 	KnownAccelerators   string            `option:"known_accelerators" doc:"A YAML file of the PCI devices that are accelerators. Default: a few NVIDIA GPUs."`
-	PCIDeviceAlias      string            `option:"pci_device_alias" doc:"JSON objects with vendor_id, product_id and name, one after another in one value."`
+	PCIDeviceAlias      string            `option:"pci_device_alias" repeat:"true" doc:"A JSON object with vendor_id, product_id and name. It can be repeated."`
 	ExtraHardwareStrict bool              `option:"extra_hardware_strict" doc:"Drop all of the extra-hardware data if one record is malformed."`
 	PhysicalNetworks    []string          `option:"physical_network_cidr_map" doc:"The physical network of each subnet, as CIDR:name."`
 }

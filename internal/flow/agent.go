@@ -170,6 +170,7 @@ func (j *job) runInBand(ctx context.Context, step model.Step, args func(context.
 			}
 		}
 		if command.Status != agentproto.Running {
+			j.recordResult(step, command)
 			return model.Outcome{}, agentclient.Failure(command)
 		}
 		mark.ID = command.ID
@@ -191,6 +192,17 @@ func (j *job) runInBand(ctx context.Context, step model.Step, args func(context.
 		return j.withAgent(ctx, append([]engine.Phase{mark, then(run, j.endSession)}, restart...)...)
 	}
 	return j.withAgent(ctx, mark, run)
+}
+
+// recordResult keeps what a step says it did, such as how each disk was erased.
+func (j *job) recordResult(step model.Step, command agentproto.Command) {
+	var reply model.Object
+	if command.Status != agentproto.Succeeded || reply.UnmarshalJSON(command.Result) != nil {
+		return
+	}
+	if result := reply.Masked().Text(string(j.Op.Work) + "_result"); result != "" {
+		j.Record(model.Event{Text: "Step " + step.ID() + " reports " + model.Redact(result, step.Args.Secrets()...)})
+	}
 }
 
 func (j *job) startInBand(ctx context.Context, agent *agentclient.Client, step model.Step, args func(context.Context) (model.Object, error)) (agentproto.Command, error) {

@@ -94,6 +94,9 @@ func (b *bench) unreachableImage(t *testing.T) {
 	// Nothing listens on this port of the lab's own address.
 	url := "http://" + b.lab.Network.Address.String() + ":8081/tenant.raw"
 	b.failDeploy(t, lifecycle.Rebuild, lab.Image{URL: url, Checksum: b.Image.Checksum}, `:8081.*refused`)
+	if b.Disk.CheckUnbootable() == nil {
+		t.Error("a mistyped URL destroyed the system on the disk")
+	}
 	must(t, b.Deploy(t.Context()))
 }
 

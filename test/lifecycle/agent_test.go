@@ -147,7 +147,7 @@ func (a *agent) finish(commandID, id string) {
 		case s.failing == id:
 			a.commands[i].Status, a.commands[i].Error = agentproto.Failed, &agentproto.Error{Details: "the disk is broken"}
 		default:
-			a.commands[i].Status = agentproto.Succeeded
+			a.commands[i].Status, a.commands[i].Result = agentproto.Succeeded, json.RawMessage(`{"clean_result": {"method": "overwrite"}}`)
 			if content, ok := map[string]string{"deploy.erase_devices": erased, "deploy.write_image": image}[id]; ok {
 				s.write(content)
 			}

@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -116,7 +117,7 @@ func TestQcow2LargerThanMemory(t *testing.T) {
 	}
 }
 
-func TestFailuresLeaveNothingBootable(t *testing.T) {
+func TestFailuresLeaveTheDiskUntouchedOrUnbootable(t *testing.T) {
 	raw := content()
 	qcow := toQcow2(t, raw)
 	changed := func(off int, b byte) []byte {
@@ -158,7 +159,7 @@ func TestFailuresLeaveNothingBootable(t *testing.T) {
 			from(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })(a, w)
 		}},
 		{"too large", make([]byte, diskSize+1), nil},
-		{"too large", raw, from(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, diskSize+1)) })},
+		{"too large: it does not fit", raw, from(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, diskSize+1)) })},
 		{"too large", toQcow2(t, make([]byte, 2*diskSize)), nil},
 		{"too large to stage", toQcow2(t, make([]byte, diskSize)), func(_ *args, w *Writer) { w.Memory = 1000 }},
 		{"backing file", changed(15, 200), nil},
@@ -180,8 +181,14 @@ func TestFailuresLeaveNothingBootable(t *testing.T) {
 			}
 			path, err := deploy(t, w, a)
 			dt.WantError(t, err, c.want)
-			if have := dt.Read(t, path); strings.Contains(err.Error(), "hush") || !disk.IsZero(have[:disk.MiB]) || !disk.IsZero(have[diskSize-disk.MiB:]) {
-				t.Errorf("a secret is shown, or a table remains: %v", err)
+			have := dt.Read(t, path)
+			switch late := slices.Contains([]string{"checksum mismatch", "cut short", "too large: it does not fit", "damaged", "no partition table"}, c.want); {
+			case strings.Contains(err.Error(), "hush"):
+				t.Errorf("a secret is shown: %v", err)
+			case late && (!disk.IsZero(have[:disk.MiB]) || !disk.IsZero(have[diskSize-disk.MiB:])):
+				t.Errorf("a table remains after: %v", err)
+			case !late && !bytes.Equal(have, dt.Read(t, dt.Used(t, diskSize))):
+				t.Errorf("the disk was changed after: %v", err)
 			}
 		})
 	}

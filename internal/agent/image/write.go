@@ -40,11 +40,32 @@ type Result struct {
 	ConfigDrive bool   `json:"config_drive"`
 }
 
-// Write replaces what the disk holds. After an error it has no partition table.
+// target is the disk that an image is for.
+type target struct {
+	*disk.Device
+	spoilt bool
+}
+
+// clear begins to destroy the disk's content. An old backup GPT or RAID label
+// beyond the new image would confuse its system.
+func (t *target) clear(ctx context.Context) error {
+	t.spoilt = true
+	if err := t.WipeSignatures(ctx); err != nil {
+		return fmt.Errorf("wipe %s: %w", t.Path, err)
+	}
+	return nil
+}
+
+// Write replaces what the disk holds. An image that cannot be reached, or whose
+// start shows that it cannot be used, leaves the disk untouched. After any
+// later error the disk has no partition table.
 func (w Writer) Write(ctx context.Context, dev *disk.Device, args agentproto.WriteImageArgs) (Result, error) {
-	result, err := w.write(ctx, dev, args)
+	to := &target{Device: dev}
+	result, err := w.write(ctx, to, args)
 	if err == nil {
 		return result, nil
+	} else if !to.spoilt {
+		return Result{}, err
 	}
 	if wipeErr := dev.WipeTables(context.WithoutCancel(ctx)); wipeErr != nil {
 		err = fmt.Errorf("%w; and %s may still be bootable: %w", err, dev.Path, wipeErr)
@@ -52,7 +73,7 @@ func (w Writer) Write(ctx context.Context, dev *disk.Device, args agentproto.Wri
 	return Result{}, err
 }
 
-func (w Writer) write(ctx context.Context, dev *disk.Device, args agentproto.WriteImageArgs) (result Result, err error) {
+func (w Writer) write(ctx context.Context, dev *target, args agentproto.WriteImageArgs) (result Result, err error) {
 	if len(args.Image.URLs) == 0 {
 		return result, errors.New("image_info has no URL")
 	}
@@ -65,10 +86,6 @@ func (w Writer) write(ctx context.Context, dev *disk.Device, args agentproto.Wri
 			return result, err
 		}
 		w.Memory -= int64(len(drive))
-	}
-	// An old backup GPT or RAID label beyond the new image would confuse its system.
-	if err := dev.WipeSignatures(ctx); err != nil {
-		return result, fmt.Errorf("wipe %s: %w", dev.Path, err)
 	}
 	var failures []error
 	for _, location := range args.Image.URLs {
@@ -88,7 +105,7 @@ func (w Writer) write(ctx context.Context, dev *disk.Device, args agentproto.Wri
 		return result, err
 	}
 	if drive != nil {
-		if err := writeConfigDrive(ctx, dev, drive); err != nil {
+		if err := writeConfigDrive(ctx, dev.Device, drive); err != nil {
 			return result, fmt.Errorf("config drive: %w", err)
 		}
 		result.ConfigDrive = true
@@ -96,7 +113,7 @@ func (w Writer) write(ctx context.Context, dev *disk.Device, args agentproto.Wri
 	return result, dev.Sync()
 }
 
-func (w Writer) transfer(ctx context.Context, dev *disk.Device, info agentproto.ImageInfo, location string) (Result, error) {
+func (w Writer) transfer(ctx context.Context, dev *target, info agentproto.ImageInfo, location string) (Result, error) {
 	sum, err := w.checksumFor(ctx, info, location)
 	if err != nil {
 		return Result{}, err
@@ -118,11 +135,11 @@ func (w Writer) transfer(ctx context.Context, dev *disk.Device, info agentproto.
 	if err := w.checkFormat(format, info.DiskFormat); err != nil {
 		return Result{}, err
 	}
-	out := newSink(ctx, dev, w.Log)
+	out := newSink(ctx, dev.Device, w.Log)
 	if format == formatQcow2 {
-		err = w.writeQcow2(src, out)
-	} else if err = fits(src.size, dev); err == nil {
-		err = src.drain(out.data)
+		err = w.writeQcow2(ctx, src, dev, out)
+	} else {
+		err = writeRaw(ctx, src, dev, out)
 	}
 	if err == nil {
 		err = out.commit()
@@ -151,7 +168,17 @@ func (s source) drain(use func([]byte) error) (err error) {
 	return s.verify()
 }
 
-func (w Writer) writeQcow2(src source, out *sink) (err error) {
+func writeRaw(ctx context.Context, src source, dev *target, out *sink) error {
+	if err := fits(src.size, dev.Device); err != nil {
+		return err
+	}
+	if err := dev.clear(ctx); err != nil {
+		return err
+	}
+	return src.drain(out.data)
+}
+
+func (w Writer) writeQcow2(ctx context.Context, src source, dev *target, out *sink) (err error) {
 	header, err := parseQcow2(src.head)
 	if err != nil {
 		return err
@@ -164,6 +191,9 @@ func (w Writer) writeQcow2(src source, out *sink) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, staged.release()) }()
+	if err := dev.clear(ctx); err != nil {
+		return err
+	}
 	if err := src.drain(staged.append); err != nil {
 		return err
 	}
