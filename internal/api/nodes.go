@@ -14,7 +14,7 @@ func (a *API) nodes() *resource[model.Node] {
 	return &resource[model.Node]{
 		plural: "nodes", namedSince: nodeNames, table: store.Nodes, record: nodeRecord, keeper: a.Fleet.Nodes,
 		fields: a.nodeFields(), filters: nodeFilters(),
-		brief: []string{"uuid", "name", "instance_uuid", "maintenance", "power_state", "provision_state", "description"},
+		brief: []string{"uuid", "name", "instance_uuid", "maintenance", "power_state", "provision_state"},
 		unfiltered: func(q *query) []store.Cond {
 			if q.flag("include_children") || q.has("parent_node") || q.has("instance_uuid") {
 				return nil

@@ -59,7 +59,7 @@ func (f Allocations) Create(ctx context.Context, a *model.Allocation) error {
 		decided = *a
 		err = f.s.write(ctx, func(tx *store.Tx) error { return refuseAllocation(tx, &decided, "every suitable node is locked") })
 	}
-	a.Record = decided.Record
+	a.CreatedAt = decided.CreatedAt
 	return err
 }
 
@@ -141,12 +141,22 @@ func takeNode(tx *store.Tx, conds []store.Cond) (*model.Node, error) {
 
 func refuseAllocation(tx *store.Tx, a *model.Allocation, why string) error {
 	a.State, a.LastError = model.AllocationError, model.Shorten("Failed to process allocation "+a.UUID+": "+why+".", model.MaxMessage)
-	return store.Allocations.Insert(tx, a)
+	return storeDecided(tx, a)
+}
+
+// storeDecided sets updated_at too, which clients take for the time of the outcome.
+func storeDecided(tx *store.Tx, a *model.Allocation) error {
+	if err := store.Allocations.Insert(tx, a); err != nil {
+		return err
+	}
+	undecided := *a
+	undecided.State = model.Allocating
+	return store.Allocations.Update(tx, &undecided, a)
 }
 
 func grant(tx *store.Tx, a *model.Allocation, old *model.Node) error {
 	a.State, a.NodeUUID = model.AllocationActive, old.UUID
-	if err := store.Allocations.Insert(tx, a); err != nil {
+	if err := storeDecided(tx, a); err != nil {
 		return err
 	}
 	n := *old

@@ -22,7 +22,7 @@ func checkLocalLink(link model.Object, smartNIC bool) (model.Object, error) {
 	kind, vtep := link.Text("network_type"), link.Has("vtep-logical-switch")
 	located := link.Has("port_id") && (link.Has("switch_id") || link.Has("hostname") || vtep)
 	switch {
-	case smartNIC && (!link.Has("port_id") || !link.Has("hostname")):
+	case smartNIC && link != "" && (!link.Has("port_id") || !link.Has("hostname")):
 		return "", model.Invalid.Errorf("A Smart NIC port needs port_id and hostname in its local_link_connection.")
 	case link.Has("network_type") && kind != "managed" && kind != "unmanaged":
 		return "", model.Invalid.Errorf("The network_type of a local_link_connection must be managed or unmanaged.")

@@ -1,0 +1,69 @@
+//go:build peers
+
+package compat
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// peer prepares one of the scripts that run the real Ironic's programs.
+func peer(t *testing.T, script string, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := filepath.Abs("../../scripts/peers/" + script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return exec.CommandContext(t.Context(), path, args...)
+}
+
+func installPeers(t *testing.T) {
+	t.Helper()
+	if out, err := peer(t, "install").CombinedOutput(); err != nil {
+		t.Fatalf("cannot install the peers: %v\n%s", err, out)
+	}
+}
+
+func startIronic(t *testing.T) endpoint {
+	t.Helper()
+	installPeers(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	port, dir := listener.Addr().(*net.TCPAddr).Port, t.TempDir()
+	log, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	_ = listener.Close()
+	ironic := peer(t, "ironic", strconv.Itoa(port), dir)
+	ironic.Stdout, ironic.Stderr = log, log
+	if err := ironic.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = ironic.Wait() }) // The end of the test's context kills it.
+
+	// On a connection that is kept, each of Ironic's replies stalls for 40 ms.
+	e := endpoint{t, fmt.Sprint("http://127.0.0.1:", port), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", listener.Addr().String()); err == nil {
+			_ = conn.Close()
+			if strings.Contains(e.send(1, "GET /v1/drivers", "").body, "fake-hardware") {
+				return e
+			}
+		}
+	}
+	text, _ := os.ReadFile(log.Name())
+	t.Fatalf("Ironic did not start:\n%s", text)
+	return e
+}
