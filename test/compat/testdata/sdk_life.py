@@ -32,7 +32,8 @@ api.validate_node(node)
 move("active", "active", config_drive={"meta_data": {"name": "n"}})
 assert [n.id for n in api.nodes(instance_id=allocation.id)] == [node.id]
 move("rescue", "rescue", rescue_password="secret")
-move("unrescue", "active")
+api.set_node_provision_state(node, "unrescue")  # The SDK knows no state to wait for after it.
+api.wait_for_nodes_provision_state([node], "active", timeout=120)
 move("deleted", "available")
 assert list(api.allocations()) == [] and api.list_node_vifs(node) == []
 
