@@ -41,7 +41,7 @@ func (a *API) allocations() *resource[model.Allocation] {
 			equalFilter("resource_class", 0),
 			equalFilter("owner", 60),
 			{"node", 0, func(c *call, q *query) store.Cond {
-				n, err := store.Nodes.Get(c.read(), q.values["node"])
+				n, _, err := lookUp(c, c.read(), store.Nodes, q.values["node"])
 				if model.KindOf(err) == model.NotFound {
 					err = model.Invalid.Errorf("%s", err.Error())
 				}

@@ -15,16 +15,20 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ingot-metal/ingot/internal/auth"
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/fleet"
+	"github.com/ingot-metal/ingot/internal/metrics"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
 // API answers requests.
 type API struct {
 	*fleet.Services
-	Fleet *fleet.Fleet
-	Auth  auth.Authenticator
-	Log   *slog.Logger
+	Fleet   *fleet.Fleet
+	Auth    auth.Authenticator
+	Policy  *policy.Policy
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
 }
 
 // audience is who may call a route.
@@ -44,22 +48,26 @@ type route struct {
 	since    int
 	handle   func(*call) error
 	audience audience
+	entry
+	// shape, if set, is the resource whose records the route takes or gives.
+	shape describer
+	lists bool
 }
 
 func get(path string, since int, handle func(*call) error) route {
-	return route{http.MethodGet, path, since, handle, operators}
+	return route{method: http.MethodGet, path: path, since: since, handle: handle}
 }
 
 func put(path string, since int, handle func(*call) error) route {
-	return route{http.MethodPut, path, since, handle, operators}
+	return route{method: http.MethodPut, path: path, since: since, handle: handle}
 }
 
 func post(path string, since int, handle func(*call) error) route {
-	return route{http.MethodPost, path, since, handle, operators}
+	return route{method: http.MethodPost, path: path, since: since, handle: handle}
 }
 
 func remove(path string, since int, handle func(*call) error) route {
-	return route{http.MethodDelete, path, since, handle, operators}
+	return route{method: http.MethodDelete, path: path, since: since, handle: handle}
 }
 
 func (r route) public() route {
@@ -83,11 +91,11 @@ func (r route) tooOld() int {
 }
 
 func (a *API) routes() []route {
-	return slices.Concat(
-		a.rootRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
+	return catalogued(slices.Concat(
+		a.rootRoutes(), a.serverRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
 		a.portRoutes(), a.portGroupRoutes(), a.chassisRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.conductorRoutes(),
 		a.networkRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(),
-	)
+	))
 }
 
 // Handler serves the whole API.
@@ -119,7 +127,7 @@ func (a *API) handler(routes []route) http.Handler {
 			normalise(r, c.version)
 			mux.ServeHTTP(c, r)
 		}
-		a.Log.Debug("request", "id", c.id, "method", r.Method, "path", r.URL.Path, "status", c.status, "took", time.Since(began))
+		c.account(time.Since(began))
 	})
 }
 
@@ -127,7 +135,7 @@ func (a *API) handler(routes []route) http.Handler {
 func normalise(r *http.Request, version int) {
 	respell := func(path string) string {
 		path = strings.TrimRight(path, "/")
-		if version < noJSONSuffix {
+		if version < noJSONSuffix && !strings.HasPrefix(path, "/ingot/") {
 			path = strings.TrimSuffix(path, ".json")
 		}
 		// Tempest asks for a console with the node last.
@@ -137,7 +145,7 @@ func normalise(r *http.Request, version int) {
 		switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); first {
 		case "":
 			return "/"
-		case "v1", "ingot":
+		case "v1", "ingot", "healthcheck", "metrics":
 			return path
 		}
 		return "/v1" + path
@@ -150,17 +158,12 @@ func normalise(r *http.Request, version int) {
 func (c *call) dispatch(r *http.Request, methods map[string]route) {
 	c.request = r
 	route, found := methods[r.Method]
+	c.route = route.path
 	if !found || route.audience == operators {
-		actor, err := c.api.Auth.Authenticate(r)
-		if err != nil {
+		if err := c.logIn(); err != nil {
 			c.refuse(err)
 			return
 		}
-		if actor.User == "" {
-			host, _, _ := net.SplitHostPort(r.RemoteAddr)
-			actor.User = "anonymous@" + host
-		}
-		c.request = r.WithContext(fleet.WithActor(r.Context(), actor))
 	}
 	switch {
 	case found && c.version < route.since:
@@ -171,9 +174,39 @@ func (c *call) dispatch(r *http.Request, methods map[string]route) {
 		c.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
 		c.protocolError(http.StatusMethodNotAllowed, "The method "+model.Shorten(r.Method, 20)+" is not allowed for this resource.")
 	default:
-		if err := route.handle(c); err != nil {
+		err := c.authorize(route)
+		if err == nil {
+			err = route.handle(c)
+		}
+		if err != nil {
 			c.fail(err)
 		}
+	}
+}
+
+func (c *call) logIn() (err error) {
+	if c.caller, err = c.api.Auth.Authenticate(c.request); err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(c.request.RemoteAddr)
+	if c.actor.User = "anonymous@" + host; c.caller != nil {
+		c.actor = model.Actor{User: c.caller.User, Project: c.caller.Project}
+	}
+	c.request = c.request.WithContext(fleet.WithActor(c.ctx(), c.actor))
+	return nil
+}
+
+// account logs and counts a request. Reads and agents' calls that went well
+// are too many to log unless asked.
+func (c *call) account(took time.Duration) {
+	r, level := c.request, slog.LevelInfo
+	c.api.Metrics.Request(r.Method, c.route, c.status, took)
+	if c.status < http.StatusBadRequest && (r.Method == http.MethodGet || c.actor.User == "") {
+		level = slog.LevelDebug
+	}
+	if c.api.Log.Enabled(c.ctx(), level) {
+		c.api.Log.LogAttrs(c.ctx(), level, "request", slog.String("id", c.id), slog.String("user", c.actor.User), slog.String("method", r.Method),
+			slog.String("path", model.Shorten(r.URL.Path, 255)), slog.Int("status", c.status), slog.Duration("took", took))
 	}
 }
 

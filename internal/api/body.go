@@ -144,6 +144,8 @@ func (n *looseCount) UnmarshalJSON(data []byte) error {
 // parameters maps each query parameter of a route to its first version.
 type parameters map[string]int
 
+func (p parameters) names() []string { return slices.Sorted(maps.Keys(p)) }
+
 // query is a request's parameters. Its methods keep the first error.
 type query struct {
 	values map[string]string
@@ -159,7 +161,7 @@ func (c *call) query(allowed parameters) *query {
 	for name, values := range c.request.URL.Query() {
 		since, known := allowed[name]
 		if !known {
-			names := slices.Sorted(maps.Keys(allowed))
+			names := allowed.names()
 			q.note(model.Invalid.Errorf("The parameter %q is unknown; there are: %s.%s", model.Shorten(name, 80), model.Join(names), model.Suggest(name, names)))
 		}
 		q.note(c.needs(since, "The parameter "+name))

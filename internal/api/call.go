@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -22,6 +23,12 @@ type call struct {
 	version int
 	status  int
 	base    string
+	// route is the pattern that the path matched.
+	route string
+	// caller is nil where there are no logins; target is whose record the path names.
+	caller *policy.Caller
+	target policy.Target
+	actor  model.Actor
 	// jsonSuffix is set if ".json" was taken off the end of the path.
 	jsonSuffix bool
 }

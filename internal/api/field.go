@@ -23,6 +23,10 @@ const (
 type field[T any] struct {
 	name  string
 	since int
+	// kind is the JSON type, where the field of an empty record would not show it.
+	kind string
+	// rule, if set, is the one that a caller needs to see the field.
+	rule string
 	// columns are the stored ones that the field is made from; nil means the
 	// one of the same name.
 	columns []string
@@ -146,7 +150,7 @@ func (c *call) appendLinks(b []byte, path string) []byte {
 
 func textField[T any, S ~string](name string, limit int, of func(*T) *S) field[T] {
 	return field[T]{
-		name: name,
+		name: name, kind: "string",
 		show: func(b []byte, _ *call, rec *T) []byte { return appendOptional(b, string(*of(rec))) },
 		parse: func(_ *call, rec *T, raw json.RawMessage) error {
 			var s string
@@ -188,7 +192,7 @@ func flagField[T any](name string, of func(*T) *bool) field[T] {
 
 func optionalFlagField[T any](name string, of func(*T) **bool) field[T] {
 	return field[T]{
-		name: name,
+		name: name, kind: "boolean",
 		show: func(b []byte, _ *call, rec *T) []byte {
 			if *of(rec) == nil {
 				return append(b, null...)
@@ -221,7 +225,7 @@ func objectField[T any](name string, of func(*T) *model.Object) field[T] {
 }
 
 func timeField[T any](name string, of func(*T) time.Time) field[T] {
-	return field[T]{name: name, show: func(b []byte, _ *call, rec *T) []byte { return appendTime(b, of(rec)) }}
+	return field[T]{name: name, kind: "string", show: func(b []byte, _ *call, rec *T) []byte { return appendTime(b, of(rec)) }}
 }
 
 func traitsField[T any](of func(*T) *[]string) field[T] {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -40,7 +41,7 @@ func referenceFilter[T any](name, column string, since int, table *store.Table[T
 		if !isIdent(q.values[name]) {
 			q.note(model.Invalid.Errorf("The parameter %s must be a UUID or a name.", name))
 		}
-		rec, err := table.Get(c.read(), q.values[name])
+		rec, _, err := lookUp(c, c.read(), table, q.values[name])
 		if q.note(err); err != nil {
 			return store.Any()
 		}
@@ -71,17 +72,25 @@ func (r *resource[T]) page(c *call, q *query) store.Query {
 		if q.note(err); len(f.columns) == 1 {
 			page.SortKey = f.columns[0]
 		}
+		// The order of a list would tell what a hidden field holds.
+		if f.rule != "" {
+			q.note(c.require(policy.Target{}, f.rule))
+		}
 	}
 	return page
 }
 
-// list answers with a page of the records that meet the query and within.
-func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
+func (r *resource[T]) listParameters() parameters {
 	allowed := parameters{"limit": 0, "marker": 0, "sort_key": 0, "sort_dir": 0, "fields": fieldSelection, "detail": 0}
 	for _, f := range r.filters {
 		allowed[f.name] = f.since
 	}
-	q := c.query(allowed)
+	return allowed
+}
+
+// list answers with a page of the records that meet the query and within.
+func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
+	q := c.query(r.listParameters())
 	if err := c.needs(detailParameter, "The parameter detail"); err != nil && q.has("detail") && !r.earlyDetail {
 		q.note(model.Invalid.Errorf("%s", err.Error()))
 	}
@@ -92,7 +101,7 @@ func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
 		}
 	}
 	page := r.page(c, q)
-	page.Where = slices.Clip(within)
+	page.Where = slices.Concat(within, c.visible(r.plural))
 	for _, f := range r.filters {
 		if f.cond != nil && q.has(f.name) {
 			page.Where = append(page.Where, f.cond(c, q))

@@ -72,7 +72,7 @@ func (a *API) nodeFields() []field[model.Node] {
 		timeField("inspection_finished_at", func(n *model.Node) time.Time { return n.InspectionFinishedAt }).from(6),
 		traitsField(func(n *model.Node) *[]string { return &n.Traits }).from(37),
 		conductorGroupField().from(46).set(writable),
-		field[model.Node]{name: "provision_state", show: func(b []byte, c *call, n *model.Node) []byte {
+		field[model.Node]{name: "provision_state", kind: "string", show: func(b []byte, c *call, n *model.Node) []byte {
 			return appendOptional(b, string(c.shownState(n.State)))
 		}},
 		field[model.Node]{name: "driver_internal_info", show: func(b []byte, _ *call, n *model.Node) []byte {
@@ -89,6 +89,11 @@ func (a *API) nodeFields() []field[model.Node] {
 	for _, kind := range model.InterfaceKinds() {
 		choice := textField(string(kind)+"_interface", 255, func(n *model.Node) *string { return n.Interfaces.Of(kind) })
 		fields = append(fields, choice.from(interfaceSince(kind)).set(writable))
+	}
+	for i, f := range fields {
+		if slices.Contains([]string{"last_error", "reservation", "driver_info", "driver_internal_info"}, f.name) {
+			fields[i] = f.guarded("node:get:"+f.name, nodeTarget, "owner", "lessee")
+		}
 	}
 	return fields
 }

@@ -152,7 +152,7 @@ type link struct {
 }
 
 func (a *API) listChildren(c *call, n *model.Node) error {
-	children, err := store.Nodes.List(c.read(), store.Query{Where: []store.Cond{store.Equal("parent_node", n.UUID)}, Columns: []string{}})
+	children, err := store.Nodes.List(c.read(), store.Query{Where: append(c.visible("nodes"), store.Equal("parent_node", n.UUID)), Columns: []string{}})
 	if err != nil {
 		return err
 	}

@@ -111,7 +111,15 @@ func (r *resource[T]) patch(c *call) error {
 	// The patch applies to the record as it is in the transaction, so that
 	// concurrent patches of different keys are all kept.
 	rec, err := r.keeper.Update(c.ctx(), ident, func(reader store.Reader, rec *T) error {
-		apply := func() error { return applyPatch(c, p, touched, rec) }
+		if err := c.permitPatch(rec, p); err != nil {
+			return err
+		}
+		apply := func() error {
+			if err := applyPatch(c, p, touched, rec); err != nil {
+				return err
+			}
+			return c.permitPatched(reader, rec, p)
+		}
 		if r.aroundPatch != nil {
 			return r.aroundPatch(c, q, reader, rec, p, apply)
 		}

@@ -56,16 +56,16 @@ func (r *resource[T]) path() string { return r.under + "/" + r.plural }
 func (r *resource[T]) routes() []route {
 	all, one := "/v1"+r.path(), "/v1"+r.path()+"/{ident}"
 	return []route{
-		get(all, r.since, func(c *call) error { return r.list(c, false) }),
-		post(all, r.since, r.create),
-		get(one, r.since, r.show),
-		{http.MethodPatch, one, max(r.since, r.patchSince), r.patch, operators},
+		get(all, r.since, func(c *call) error { return r.list(c, false) }).listing(r),
+		post(all, r.since, r.create).giving(r),
+		get(one, r.since, r.show).giving(r),
+		{method: http.MethodPatch, path: one, since: max(r.since, r.patchSince), handle: r.patch, shape: r},
 		remove(one, r.since, r.delete),
 	}
 }
 
 func (r *resource[T]) detailRoute() route {
-	return get("/v1"+r.path()+"/detail", r.since, func(c *call) error { return r.list(c, true) })
+	return get("/v1"+r.path()+"/detail", r.since, func(c *call) error { return r.list(c, true) }).listing(r)
 }
 
 // nestedList lists the records whose column points at the parent in the path.
@@ -80,7 +80,7 @@ func nestedList[P, T any](parent *resource[P], r *resource[T], since int, column
 			return err
 		}
 		return r.list(c, detail, store.Equal(column, parent.record(owner).UUID))
-	})
+	}).listing(r)
 }
 
 func nestedLists[P, T any](parent *resource[P], r *resource[T], since int, column string) []route {
@@ -222,6 +222,9 @@ func (r *resource[T]) create(c *call) error {
 		if f.required && !given[f.name] {
 			return model.Invalid.Errorf("The field %s is required.", f.name)
 		}
+	}
+	if err := c.permitCreate(rec); err != nil {
+		return err
 	}
 	if err := r.keeper.Create(c.ctx(), rec); err != nil {
 		return err

@@ -100,7 +100,10 @@ func (c *call) order(n *model.Node) (order fleet.Order, err error) {
 	if order.ServiceSteps, err = readSteps(asListed, body.ServiceSteps); err != nil {
 		return order, err
 	}
-	order.DeploySteps, err = readSteps(byPriority, body.DeploySteps)
+	if order.DeploySteps, err = readSteps(byPriority, body.DeploySteps); err != nil {
+		return order, err
+	}
+	err = c.permitOrder(&order)
 	return order, err
 }
 

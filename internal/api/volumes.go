@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -72,7 +73,7 @@ func targetPropertiesField() field[model.VolumeTarget] {
 		v.Properties = v.Properties.Unmasked(before)
 		return err
 	}
-	return f
+	return f.guarded("volume:view_target_properties", func(*model.VolumeTarget) policy.Target { return policy.Target{} })
 }
 
 func (a *API) volumeRoutes() []route {

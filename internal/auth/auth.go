@@ -1,4 +1,5 @@
-// Package auth decides who a request comes from.
+// Package auth finds out who a request comes from. What that caller may do is
+// for its subpackage policy to say.
 package auth
 
 import (
@@ -8,41 +9,46 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
 // ErrNoLogin means that a request lacks valid credentials.
 var ErrNoLogin = errors.New("the user name or password is missing or wrong")
 
-// Authenticator names the caller of a request, or refuses it.
+// Authenticator names the caller of a request, or refuses it. A nil caller
+// means that there are no logins, and so no rules.
 type Authenticator interface {
-	Authenticate(r *http.Request) (model.Actor, error)
+	Authenticate(r *http.Request) (*policy.Caller, error)
 }
 
 // Anyone needs no login.
 type Anyone struct{}
 
-// Authenticate refuses only what another site has made a browser send.
-func (Anyone) Authenticate(r *http.Request) (model.Actor, error) {
+// Authenticate implements Authenticator.
+func (Anyone) Authenticate(r *http.Request) (*policy.Caller, error) { return nil, sameSite(r) }
+
+// sameSite refuses what a page of another site has made a browser send.
+func sameSite(r *http.Request) error {
 	if err := new(http.CrossOriginProtection).Check(r); err != nil {
-		return model.Actor{}, model.Forbidden.Errorf("A web page of another site cannot use this API.")
+		return model.Forbidden.Errorf("A web page of another site cannot use this API.")
 	}
-	return model.Actor{}, nil
+	return nil
 }
 
 // Local is Anyone for a server on a loopback address.
 type Local struct{}
 
 // Authenticate also refuses a page whose own name was pointed at loopback.
-func (Local) Authenticate(r *http.Request) (model.Actor, error) {
+func (Local) Authenticate(r *http.Request) (*policy.Caller, error) {
 	host := r.Host
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
 	if !IsLoopback(host) {
-		return model.Actor{}, model.Forbidden.Errorf("Without [DEFAULT]auth_strategy, this API answers only under localhost or a loopback address.")
+		return nil, model.Forbidden.Errorf("Without [DEFAULT]auth_strategy, this API answers only under localhost or a loopback address.")
 	}
-	return Anyone{}.Authenticate(r)
+	return nil, sameSite(r)
 }
 
 // IsLoopback reports whether a host name or address can only be this machine.

@@ -170,7 +170,7 @@ func (j *job) setPlan(steps []model.Step) {
 // plan is the first step of a clean, a deploy or a service.
 func (j *job) plan(ctx context.Context) error {
 	if j.Op.Work == lifecycle.CleanWork && j.Op.Request.Verb != lifecycle.Clean {
-		if !j.cleansAutomatically(j.Node) {
+		if !j.CleansAutomatically(j.Node) {
 			j.Record(model.Event{Text: "Automated cleaning is off, so no disk was erased"})
 			return nil
 		}

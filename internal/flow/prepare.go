@@ -114,7 +114,7 @@ func (f *Flows) Preview(ctx context.Context, n *model.Node, work lifecycle.Work,
 		return nothing, []string{"This verb runs no clean, deploy or service steps."}, nil
 	}
 	if work == lifecycle.CleanWork && request.Verb != lifecycle.Clean {
-		if !f.cleansAutomatically(n) {
+		if !f.CleansAutomatically(n) {
 			return nothing, []string{"Automated cleaning is off for this node, so no disk is erased."}, nil
 		}
 		if err := f.chooseCleaning(f.Store.Read(ctx), n, &request); err != nil {

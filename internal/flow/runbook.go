@@ -9,7 +9,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-func (f *Flows) cleansAutomatically(n *model.Node) bool {
+// CleansAutomatically reports whether a node is cleaned before it is available.
+func (f *Flows) CleansAutomatically(n *model.Node) bool {
 	if n.AutomatedClean != nil {
 		return *n.AutomatedClean
 	}

@@ -59,7 +59,7 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf("cannot serve the agents: %w", err)
 	}
-	s.serveHTTP(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}), front.AgentHandler())
+	s.serveHTTP(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, front.AgentHandler())
 	s.log.Info("serving network boot", "interface", network.Interface, "address", network.Address.String(), "range", c.Netboot.Range)
 	return fmt.Sprintf("%s=https://%s %s=%x", agentproto.ParamAPIURL, at(c.Netboot.AgentPort),
 		agentproto.ParamFingerprint, sha256.Sum256(certificate.Certificate[0])), nil

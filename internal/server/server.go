@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,12 +21,14 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/api"
 	"github.com/ingot-metal/ingot/internal/auth"
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
 	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/flow"
 	"github.com/ingot-metal/ingot/internal/machine"
+	"github.com/ingot-metal/ingot/internal/metrics"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 	"github.com/ingot-metal/ingot/internal/watch"
@@ -79,6 +82,17 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	rules, warnings, err := policy.Load(c.Policy.File)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		s.log.Warn(warning)
+	}
+	secure, err := apiTLS(c.API, s.log)
+	if err != nil {
+		return nil, err
+	}
 	registry, err := s.hardware(c)
 	if err != nil {
 		return nil, err
@@ -97,7 +111,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	}
 	runner := engine.New(db, flows, tuning)
 	s.Services = &fleet.Services{Config: c, Store: db, Engine: runner, Flows: flows, Machines: machines}
-	front := &api.API{Services: s.Services, Fleet: fleet.New(s.Services), Auth: authenticator, Log: s.log}
+	front := &api.API{Services: s.Services, Fleet: fleet.New(s.Services), Auth: authenticator, Policy: rules, Metrics: metrics.New(db), Log: s.log}
 	if flows.Inspection, err = front.Inspection(); err != nil {
 		return nil, err
 	}
@@ -105,7 +119,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if s.listener, err = s.listen(net.JoinHostPort(c.API.HostIP, strconv.Itoa(c.API.Port))); err != nil {
 		return nil, fmt.Errorf("cannot serve the API: %w", err)
 	}
-	s.serveHTTP(s.listener, front.Handler())
+	s.serveHTTP(s.listener, secure, front.Handler())
 	if c.Netboot.Interface != "" {
 		if flows.AgentParams, err = s.serveNetboot(c, front); err != nil {
 			return nil, err
@@ -147,7 +161,9 @@ func complete(c *config.Config) (err error) {
 func authenticator(c *config.Config) (auth.Authenticator, error) {
 	switch {
 	case c.Default.AuthStrategy == "http_basic":
-		return auth.LoadBasic(c.Default.BasicAuthUserFile)
+		return auth.LoadBasic(c.Default.BasicAuthUserFile, c.Ingot.UserRoles)
+	case c.Policy.File != "" || len(c.Ingot.UserRoles) > 0:
+		return nil, errors.New("a policy file and user roles need logins: set [DEFAULT]auth_strategy to http_basic")
 	case c.Default.AuthStrategy == "noauth":
 		return auth.Anyone{}, nil
 	case auth.IsLoopback(c.API.HostIP):
@@ -188,10 +204,15 @@ func (s *Server) listen(address string) (net.Listener, error) {
 	return listener, err
 }
 
-func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
+// serveHTTP uses TLS unless secure is nil.
+func (s *Server) serveHTTP(listener net.Listener, secure *tls.Config, handler http.Handler) {
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	patience := s.Services.Config.Ingot.ReadTimeout
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: min(patience, 10*time.Second), ReadTimeout: patience, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	s.serve(func() error { return server.Serve(listener) }, func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), grace)

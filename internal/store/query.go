@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -119,6 +120,19 @@ func (t *Table[T]) Where(r Reader, conds ...Cond) ([]*T, error) {
 func (t *Table[T]) Count(r Reader, conds ...Cond) (int, error) {
 	where := join(" AND ", conds)
 	return value[int](r, "SELECT COUNT(*) FROM "+t.name+" WHERE "+where.text, where.args...)
+}
+
+// CountBy counts the records that meet conds for each value of a text column.
+func (t *Table[T]) CountBy(r Reader, column string, conds ...Cond) (map[string]int, error) {
+	where, counts := join(" AND ", conds), map[string]int{}
+	text := "SELECT COALESCE(" + column + ", ''), COUNT(*) FROM " + t.name + " WHERE " + where.text + " GROUP BY 1"
+	return counts, r.each(text, where.args, func(rows *sql.Rows) error {
+		var value string
+		var count int
+		err := rows.Scan(&value, &count)
+		counts[value] = count
+		return err
+	})
 }
 
 // List returns a page of records. Unset values sort before all others.

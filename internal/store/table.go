@@ -116,13 +116,13 @@ func (t *Table[T]) Get(r Reader, ident string) (*T, error) {
 	if _, named := t.column("name"); named {
 		return t.GetBy(r, "name", ident)
 	}
-	return nil, t.notFound(ident)
+	return nil, t.NotFound(ident)
 }
 
 // GetBy is Get for any unique column.
 func (t *Table[T]) GetBy(r Reader, column, value string) (*T, error) {
 	if !storable(value) {
-		return nil, t.notFound(value)
+		return nil, t.NotFound(value)
 	}
 	text := t.selectAll + " WHERE " + column + " = ?"
 	if r.locking {
@@ -133,12 +133,16 @@ func (t *Table[T]) GetBy(r Reader, column, value string) (*T, error) {
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, t.notFound(value)
+		return nil, t.NotFound(value)
 	}
 	return found[0], nil
 }
 
-func (t *Table[T]) notFound(ident string) error {
+// UUID returns a record's UUID.
+func (t *Table[T]) UUID(rec *T) string { return t.record(rec).UUID }
+
+// NotFound is the error for a record that does not exist.
+func (t *Table[T]) NotFound(ident string) error {
 	return model.NotFound.Errorf("%s %s could not be found.", t.noun, model.Shorten(ident, 255))
 }
 

@@ -21,7 +21,7 @@ var layers = []string{
 	"lab",
 	"server cli ramdisk",
 	"api client",
-	"fleet watch",
+	"fleet watch metrics",
 	"flow",
 	"engine machine agent inspection",
 	"store driver netboot agentclient auth",

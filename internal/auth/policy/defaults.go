@@ -30,7 +30,7 @@ func Defaults() map[string]string {
 	for text, names := range map[string]string{
 		"role:reader or role:service": "node:list port:list portgroup:list volume:list allocation:list runbook:list",
 		systemReader: `node:list_all port:list_all portgroup:list_all volume:list_all allocation:list_all runbook:list_all
-			node:get:filter_threshold shards:get chassis:get conductor:get deploy_template:get inspection_rule:get inspection_rule:list_all
+			shards:get chassis:get conductor:get deploy_template:get inspection_rule:get inspection_rule:list_all
 			driver:get driver:get_properties driver:get_raid_logical_disk_properties metrics:get`,
 		anyOf(systemReader, owner("reader"), owner("service"), lessee("reader")): `node:get node:get_states node:get_indicator_state
 			node:vif:list node:traits:list node:bios:get node:firmware:get node:vmedia:get port:get portgroup:get volume:get`,

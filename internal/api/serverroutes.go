@@ -1,0 +1,32 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// serverRoutes are about the server itself.
+func (a *API) serverRoutes() []route {
+	return []route{
+		get("/healthcheck", 0, a.healthcheck).public(),
+		get("/metrics", 0, func(c *call) error {
+			c.status = http.StatusOK
+			a.Metrics.ServeHTTP(c.ResponseWriter, c.request)
+			return nil
+		}),
+		get("/ingot/v1/openapi.json", 0, a.serveOpenAPI),
+	}
+}
+
+func (a *API) healthcheck(c *call) error {
+	if _, err := store.Nodes.List(c.read(), store.Query{Columns: []string{}, Limit: 1}); err != nil {
+		a.Log.Error("the health check failed", "id", c.id, "error", err)
+		return model.Unavailable.Errorf("The database cannot be read.")
+	}
+	c.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	c.status = http.StatusOK
+	_, _ = c.Write([]byte("OK")) // A client that has gone needs no answer.
+	return nil
+}

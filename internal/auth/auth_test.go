@@ -1,0 +1,97 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+func line(user, password string) string {
+	hash, _ := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
+	// htpasswd writes the prefix $2y$.
+	return user + ":" + strings.Replace(string(hash), "$2a$", "$2y$", 1) + "\r\n"
+}
+
+func TestBasic(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "htpasswd")
+	write := func(text string) {
+		if err := errors.Join(os.WriteFile(path+".new", []byte(text), 0o600), os.Rename(path+".new", path)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("\ufeff# users\r\n" + line("ann", "first") + "\r\n" + line("bo", "second"))
+	b, err := LoadBasic(path, map[string]string{"ann": "Member@web"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	hashes := 0
+	b.compare = func(hash, password []byte) error {
+		hashes++
+		return bcrypt.CompareHashAndPassword(hash, password)
+	}
+	expect := func(user, password, want string) {
+		t.Helper()
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		r.SetBasicAuth(user, password)
+		if got := fmt.Sprint(b.Authenticate(r)); !strings.Contains(got, want) {
+			t.Errorf("%s with %s: got %s, want %s", user, password, got, want)
+		}
+	}
+	for range 100 {
+		expect("ann", "first", "&{ann web [member]} <nil>")
+	}
+	if hashes != 1 {
+		t.Errorf("bcrypt ran %d times", hashes)
+	}
+	expect("ann", "second", ErrNoLogin.Error())
+	expect("nobody", "second", ErrNoLogin.Error())
+	expect("bo", "second", "no role")
+
+	write(line("ann", "third"))
+	expect("ann", "first", ErrNoLogin.Error())
+	expect("ann", "third", "member")
+	write("ann:plain text\n")
+	expect("ann", "third", "line 1")
+	write("")
+	expect("ann", "third", ErrNoLogin.Error())
+
+	for _, grant := range []string{"root", "admin@"} {
+		if _, err := LoadBasic(path, map[string]string{"ann": grant}); err == nil {
+			t.Errorf("%q passed for a role", grant)
+		}
+	}
+}
+
+func TestABrowserCannotBeTurnedOnALocalServer(t *testing.T) {
+	for _, c := range []struct {
+		host, site string
+		want       model.ErrorKind
+	}{
+		{"127.0.0.1:6385", "", ""}, {"localhost", "same-origin", ""}, {"[::1]:6385", "", ""},
+		{"rebound.example:6385", "same-origin", model.Forbidden}, {"127.0.0.1:6385", "cross-site", model.Forbidden},
+	} {
+		r := httptest.NewRequest(http.MethodPost, "http://"+c.host+"/v1/nodes", nil)
+		r.Header.Set("Sec-Fetch-Site", c.site)
+		if _, err := (Local{}).Authenticate(r); model.KindOf(err) != c.want {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func FuzzParseUsers(f *testing.F) {
+	f.Add(line("ann", "x") + "#\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if u, err := parseUsers(text); err == nil && u.hashes[""] != nil {
+			t.Errorf("%q lets a caller with no name in", text)
+		}
+	})
+}
