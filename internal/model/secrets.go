@@ -13,7 +13,7 @@ const Masked = "******"
 
 var secretWords = []string{
 	"password", "passwd", "passphrase", "secret", "token", "admin_pass", "adminpass", "new_pass", "configdrive",
-	"private_key", "encrypted_key", "auth_key", "priv_key", "license_key", "sslkey", "keyring", "snmp_community", "image_url",
+	"private_key", "encrypted_key", "auth_key", "priv_key", "license_key", "kg_key", "sslkey", "keyring", "snmp_community", "image_url",
 }
 
 // IsSecretKey reports whether a member of this name holds a secret.

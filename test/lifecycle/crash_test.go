@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/client"
@@ -191,29 +193,26 @@ func TestCrashRetriesAreBounded(t *testing.T) {
 	equal(t, "maintenance", m.fails(lifecycle.CleanFailed, "halted", "stopped here 6 times").Maintenance, true)
 }
 
-// serve runs the real binary until kill is called.
-func serve(t *testing.T, binary, dir string) (api *client.Client, kill func()) {
+// serve runs the real binary until it is sent a signal through end.
+func serve(t *testing.T, binary, dir string) (api *client.Client, end func(os.Signal) error) {
 	t.Helper()
 	command := exec.Command(binary, "serve", "--listen", "127.0.0.1:0", "--data-dir", dir)
 	command.Env = []string{"OS_FAKE__DEPLOY_DELAY=3"}
 	logs, err := command.StderrPipe()
 	must(t, err)
 	must(t, command.Start())
-	kill = func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	}
-	t.Cleanup(kill)
+	end = func(signal os.Signal) error { return errors.Join(command.Process.Signal(signal), command.Wait()) }
+	t.Cleanup(func() { _ = end(os.Kill) })
 	line, err := bufio.NewReader(logs).ReadString('\n')
 	_, address, found := strings.Cut(strings.TrimSpace(line), "address=")
 	if err != nil || !found {
 		t.Fatalf("the server said %q: %v", line, err)
 	}
 	go func() { _, _ = io.Copy(io.Discard, logs) }()
-	return client.New("http://" + address), kill
+	return client.New("http://" + address), end
 }
 
-func TestTenDeploysOutliveKill9(t *testing.T) {
+func TestDeploysOutliveKill9AndSIGTERM(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	binary := filepath.Join(dir, "ingot")
@@ -224,7 +223,7 @@ func TestTenDeploysOutliveKill9(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	defer cancel()
-	api, kill := serve(t, binary, dir)
+	api, end := serve(t, binary, dir)
 	var nodes []string
 	for range 10 {
 		n, err := api.CreateNode(ctx, client.NodeSpec{Driver: "fake-hardware"})
@@ -241,9 +240,9 @@ func TestTenDeploysOutliveKill9(t *testing.T) {
 	}
 	_, err := api.Wait(ctx, nodes[9], func(n *client.Node) bool { return n.DeployStep.Step != "" })
 	must(t, err)
-	kill()
+	contains(t, end(os.Kill).Error(), "killed")
 
-	api, _ = serve(t, binary, dir)
+	api, end = serve(t, binary, dir)
 	for _, id := range nodes {
 		n, err := api.WaitProvision(ctx, id, lifecycle.Deploy, nil)
 		must(t, err)
@@ -252,4 +251,14 @@ func TestTenDeploysOutliveKill9(t *testing.T) {
 		equal(t, "state", n.ProvisionState, lifecycle.Active)
 		contains(t, fmt.Sprint(list.History), "Resumed deploy.deploy")
 	}
+
+	// SIGTERM lets a running step finish, so that nothing has to be resumed.
+	must(t, api.Provision(ctx, nodes[0], client.ProvisionRequest{Target: lifecycle.Rebuild}))
+	_, err = api.Wait(ctx, nodes[0], func(n *client.Node) bool { return n.DeployStep.Step != "" })
+	must(t, errors.Join(err, end(syscall.SIGTERM)))
+	api, _ = serve(t, binary, dir)
+	_, err = api.WaitProvision(ctx, nodes[0], lifecycle.Rebuild, nil)
+	var list struct{ History []event }
+	must(t, errors.Join(err, api.Do(ctx, "GET", client.NodePath(nodes[0])+"/history", nil, &list)))
+	equal(t, "resumptions", strings.Count(fmt.Sprint(list.History), "Resumed"), 1)
 }

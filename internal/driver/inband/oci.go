@@ -49,7 +49,10 @@ func Resolve(ctx context.Context, transport http.RoundTripper, t *driver.Target,
 	if err != nil {
 		return image, err
 	}
-	secret := cmp.Or(t.InstanceInfo.Text("image_pull_secret"), t.Info.Text("image_pull_secret"))
+	secret, err := pullSecret(t, reference.Registry)
+	if err != nil {
+		return image, err
+	}
 	user, password, named := strings.Cut(secret, ":")
 	if !named {
 		user, password = "", secret
@@ -77,6 +80,21 @@ func Resolve(ctx context.Context, transport http.RoundTripper, t *driver.Target,
 	image.Checksum, image.HashAlgo, image.HashValue = "", algorithm, value
 	image.Authorization = []byte(gate.authorization)
 	return image, nil
+}
+
+// pullSecret returns the login for a registry. Whoever may choose the image
+// must not be able to have the operator's secret sent to a registry of its own.
+func pullSecret(t *driver.Target, registry string) (string, error) {
+	secret, own := t.Info.Text("image_pull_secret"), t.Info.Text("image_pull_registry")
+	switch {
+	case t.InstanceInfo.Has("image_pull_secret"):
+		return t.InstanceInfo.Text("image_pull_secret"), nil
+	case secret != "" && own == "":
+		return "", model.Invalid.Errorf("driver_info.image_pull_secret needs image_pull_registry, the host that it is for")
+	case !strings.EqualFold(own, registry):
+		return "", nil
+	}
+	return secret, nil
 }
 
 // registryGate keeps credentials from leaving for any host but the registry,
