@@ -3,7 +3,7 @@ run:
   tests: true
   timeout: 15m
   allow-parallel-runners: true
-  build-tags: [qemu]
+  build-tags: [qemu, peers]
 linters:
   default: standard
   enable:

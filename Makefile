@@ -9,7 +9,7 @@ QEMU_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:buil
 QEMU_TEST := go test -tags qemu -count=1 -p 1 -timeout 60m
 
 .NOTPARALLEL:
-.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long lint
+.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long conformance test-peers lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -37,9 +37,17 @@ test-qemu: packages
 test-qemu-long: packages
 	$(QEMU_TEST) -run '^TestLong' $(QEMU_PACKAGES)
 
+# These two need root, to install and enter a Debian root with the real Ironic.
+conformance: build
+	scripts/conformance
+
+test-peers:
+	scripts/peers/install
+	go test -tags peers -count=1 -timeout 30m ./test/compat
+
 lint: $(LINT)
-	go vet -tags qemu ./...
-	$(LINT) run --build-tags qemu ./...
+	go vet -tags qemu,peers ./...
+	$(LINT) run ./...
 
 $(LINT):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

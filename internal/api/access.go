@@ -94,7 +94,7 @@ func subject[T any](table *store.Table[T]) func(*call) (any, policy.Target, erro
 
 // subjects are the records that belong to a project, by the start of their path.
 var subjects = map[string]func(*call) (any, policy.Target, error){
-	"/v1/nodes/": subject(store.Nodes), "/v1/nodes/states/console/": subject(store.Nodes),
+	"/v1/nodes/":       subject(store.Nodes),
 	"/ingot/v1/nodes/": subject(store.Nodes), "/v1/introspection/": subject(store.Nodes),
 	"/v1/ports/": subject(store.Ports), "/v1/portgroups/": subject(store.PortGroups),
 	"/v1/volume/connectors/": subject(store.VolumeConnectors), "/v1/volume/targets/": subject(store.VolumeTargets),

@@ -55,7 +55,6 @@ func catalogue() map[string]entry {
 		"PUT " + node + "/states/power":                       {"node:set_power_state", 202, "Change power", "target timeout:integer"},
 		"PUT " + node + "/states/provision":                   {"node:set_provision_state", 202, "Apply a provision verb", order},
 		"GET " + node + "/states/console":                     {"node:get_console", 200, "Get the console", ""},
-		"GET /v1/nodes/states/console/{ident}":                {"node:get_console", 200, "Get the console, by the path that tempest uses", ""},
 		"PUT " + node + "/states/console":                     {"node:set_console_state", 202, "Start or stop the console", "enabled:boolean"},
 		"PUT " + node + "/states/boot_mode":                   {"node:set_boot_mode", 202, "Change the boot mode", "target"},
 		"PUT " + node + "/states/secure_boot":                 {"node:set_secure_boot", 202, "Turn secure boot on or off", "target:boolean"},

@@ -33,8 +33,6 @@ func (a *API) managementRoutes() []route {
 		post(node+"/vmedia", 89, onNode(a.attachMedia)),
 		remove(node+"/vmedia", 89, onNode(a.detachMedia)),
 		get(node+"/states/console", 0, onNode(a.getConsole)),
-		// Ironic's router happens to take this order too, and tempest uses it.
-		get("/v1/nodes/states/console/{ident}", 0, onNode(a.getConsole)),
 		put(node+"/states/console", 0, onNode(a.setConsole)),
 		put(node+"/states/boot_mode", 76, onNode(a.setBootMode)),
 		put(node+"/states/secure_boot", 76, onNode(a.setSecureBoot)),

@@ -16,7 +16,7 @@ import (
 // is the phase that brings the server down.
 const maxCrashes = 5
 
-// ErrHalt, wrapped in a phase's error, says that after a crash the phase could
+// ErrHalt is wrapped in a phase's error if, after a crash, the phase could
 // not find out what the device did. It has the effect of model.Halt.
 var ErrHalt = errors.New("the server stopped part-way, and it is not safe to try again")
 

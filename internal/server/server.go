@@ -227,15 +227,12 @@ func (s *Server) serveHTTP(listener net.Listener, secure *tls.Config, handler ht
 // serve adds a service that runs until stop is called.
 func (s *Server) serve(run, stop func() error) {
 	s.tasks = append(s.tasks, func(ctx context.Context) error {
-		ended := make(chan error, 1)
-		go func() { ended <- run() }()
-		select {
-		case err := <-ended:
-			return err
-		case <-ctx.Done():
-			err := stop()
-			<-ended
+		stopped := make(chan error, 1)
+		dismiss := context.AfterFunc(ctx, func() { stopped <- stop() })
+		err := run()
+		if dismiss() {
 			return err
 		}
+		return <-stopped
 	})
 }

@@ -39,7 +39,7 @@ func (w *Watcher) syncPower(ctx context.Context, m *machine.Machine) error {
 	actual, err := m.PowerState(ctx)
 	switch {
 	case ctx.Err() != nil:
-		return nil
+		return ctx.Err()
 	case err != nil && w.strike(m.Node.UUID):
 		return w.powerFailure(ctx, m, recorded, "Its power state could not be read: "+model.Redact(err.Error(), m.Target.Info.Secrets()...))
 	case err != nil:

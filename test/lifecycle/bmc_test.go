@@ -136,7 +136,7 @@ func (b bmc) Steps() []driver.Step {
 }
 
 func (b bmc) job(ctx context.Context, call *driver.Call) (outcome model.Outcome, err error) {
-	err = b.call(ctx, call.Target, "management.job", func(m *machine, s *state) error {
+	err = b.call(ctx, call.Target, "management.job", func(_ *machine, s *state) error {
 		submitted := call.Checkpoint != "" || (call.Crashed && s.jobs > 0)
 		if !submitted {
 			s.jobs, s.log = s.jobs+1, append(s.log, "step management.job")

@@ -142,7 +142,7 @@ func TestBadStepsAndArguments(t *testing.T) {
 	}{
 		{"management.flash", "management.flash needs the argument url", "", false},
 		{"deploy.burn", "deploy.burn needs the argument hours", "", false},
-		{`bios.tune "args": {"levle": 1}`, `Did you mean "level"?`, "", false},
+		{`bios.tune "args": {"lvel": 1}`, `Did you mean "level"?`, "", false},
 		{"deploy.erase_device", `Did you mean "deploy.erase_devices"?`, "", false},
 		{"bios.erase_devices", `Did you mean "deploy.erase_devices"?`, "", false},
 		{`bios.tune "args": {"level": "absurd"}`, "in step bios.tune: the BMC refused", "raid.tune", true},
