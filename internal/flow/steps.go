@@ -6,6 +6,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -17,7 +18,12 @@ func (j *job) stepPhases(ctx context.Context, step model.Step) ([]engine.Phase, 
 	case step.OnChildren:
 		return j.childPhases(ctx, step)
 	case step.Name == stepHold:
-		return []engine.Phase{{Name: "hold", Crash: model.Repeat, Interruptible: true, Run: j.hold}}, nil
+		hold := engine.Phase{Name: "hold", Crash: model.Repeat, Interruptible: true, Run: j.hold}
+		// Operators hold a cleaning to look around in the ramdisk.
+		if j.Op.Work == lifecycle.CleanWork && j.planner(nil).hasAgent() {
+			return j.withAgent(ctx, hold)
+		}
+		return []engine.Phase{hold}, nil
 	case step.Name == stepWait:
 		return []engine.Phase{{Name: "wait", Crash: model.Repeat, Interruptible: true, Run: j.wait}}, nil
 	case powerTarget(step.Name) != "":

@@ -18,7 +18,7 @@ func TestHints(t *testing.T) {
 	for hints, want := range map[model.Object]string{
 		`{"size":10,"rotational":"no"}`: "true", `{"size":"> 10"}`: "false", `{"size":"<or> 9 <or> 10"}`: "true", `{"size":"= 9"}`: "true",
 		`{"model":"<in> disk"}`: "true", `{"model":"<in> x"}`: "false", `{"serial":"b"}`: "true", `{"name":"s!= /dev/sda"}`: "false",
-		`{"wwn":"s!= x"}`: "false", `{}`: "false",
+		`{"serial":"s!= a"}`: "false", `{"wwn":"s!= x"}`: "false", `{}`: "false",
 		`{"size":"big"}`: "error", `{"size":"<in> 1"}`: "error", `{"colour":"red"}`: "error", `{"model":"> a"}`: "error", `{"model":"<in>"}`: "error",
 	} {
 		got := "error"

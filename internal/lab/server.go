@@ -35,6 +35,8 @@ type Server struct {
 	Client  *client.Client
 	// Log holds the output of every run.
 	Log Log
+	// WithoutDHCP makes the next run leave DHCP to another server.
+	WithoutDHCP bool
 
 	assets  Assets
 	network *Network
@@ -67,7 +69,12 @@ func (s *Server) Start(ctx context.Context, config string) error {
 	}
 	cmd := exec.Command(s.assets.Ingot(), "serve",
 		"--listen", s.Address.String(), "--data-dir", filepath.Join(s.dir, "data"), "--config-file", configPath,
-		"--dhcp-interface", s.network.Bridge, "--dhcp-range", s.network.DHCPRange(), "--ramdisk-dir", s.assets.Dir)
+		"--ramdisk-dir", s.assets.Dir)
+	if s.WithoutDHCP {
+		cmd.Args = append(cmd.Args, "--boot-address", s.network.Address.String())
+	} else {
+		cmd.Args = append(cmd.Args, "--dhcp-interface", s.network.Bridge, "--dhcp-range", s.network.DHCPRange())
+	}
 	cmd.Env = slices.DeleteFunc(os.Environ(), steersServer)
 	log := s.Log.FromNow()
 	var err error

@@ -14,9 +14,10 @@ import (
 )
 
 type serveFlags struct {
-	files                                []string
-	listen, dataDir, database            string
-	dhcpInterface, dhcpRange, ramdiskDir string
+	files                     []string
+	listen, dataDir, database string
+	dhcpInterface, dhcpRange  string
+	bootAddress, ramdiskDir   string
 }
 
 // Command returns `ingot serve`.
@@ -62,6 +63,7 @@ func Command() *cobra.Command {
 	flags.StringVar(&f.database, "database", "", "a sqlite:/// or postgres:// `URL` (default: SQLite in the data folder)")
 	flags.StringVar(&f.dhcpInterface, "dhcp-interface", "", "serve DHCP and boot files on this network `interface`")
 	flags.StringVar(&f.dhcpRange, "dhcp-range", "", "the addresses to lease, as `FIRST-LAST`")
+	flags.StringVar(&f.bootAddress, "boot-address", "", "serve boot files on this `address`, and leave DHCP to another server")
 	flags.StringVar(&f.ramdiskDir, "ramdisk-dir", "", "the `folder` of the agent's kernel and ramdisk (default: ramdisk in the data folder)")
 	return command
 }
@@ -72,6 +74,7 @@ func (f serveFlags) override(c *config.Config) error {
 	c.Database.Connection = cmp.Or(f.database, c.Database.Connection)
 	c.Netboot.Interface = cmp.Or(f.dhcpInterface, c.Netboot.Interface)
 	c.Netboot.Range = cmp.Or(f.dhcpRange, c.Netboot.Range)
+	c.Netboot.Address = cmp.Or(f.bootAddress, c.Netboot.Address)
 	c.Netboot.RamdiskDir = cmp.Or(f.ramdiskDir, c.Netboot.RamdiskDir)
 	if f.listen == "" {
 		return nil

@@ -32,7 +32,7 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	s.closers = append(s.closers, overRedfish.Close, overIPMI.Close)
 
 	generic := inband.Choices(c.Agent.AllowMD5)
-	generic[model.BootInterface] = []driver.Choice{{Name: "ipxe", Interface: ipxe.Boot{Serving: c.Netboot.Interface != ""}}}
+	generic[model.BootInterface] = []driver.Choice{{Name: "ipxe", Interface: ipxe.Boot{Serving: c.Netboot.Serving()}}}
 	withBMC := func(name string, bmc driver.Choice) driver.HardwareType {
 		choices := maps.Clone(generic)
 		choices[model.PowerInterface], choices[model.ManagementInterface] = []driver.Choice{bmc}, []driver.Choice{bmc}

@@ -22,33 +22,29 @@ import (
 // serveNetboot binds all that machines on the provisioning network talk to,
 // and returns the kernel parameters that lead an agent there.
 func (s *Server) serveNetboot(c *config.Config, front *api.API) (string, error) {
-	network, err := dhcpConfig(c.Netboot)
+	var network dhcp.Config
+	address, err := parseIPv4(c.Netboot.Address)
+	if c.Netboot.Interface != "" {
+		network, err = dhcpConfig(c.Netboot)
+		address = network.Address.Addr()
+	} else if err != nil || address.IsUnspecified() {
+		err = fmt.Errorf("--boot-address %q must be the IPv4 address by which machines reach this server", c.Netboot.Address)
+	}
 	if err != nil {
 		return "", err
 	}
-	at := func(port int) string { return net.JoinHostPort(network.Address.Addr().String(), strconv.Itoa(port)) }
+	at := func(port int) string { return net.JoinHostPort(address.String(), strconv.Itoa(port)) }
 	network.ScriptURL, network.Directory, network.Log = "http://"+at(c.Netboot.HTTPPort)+httpboot.ScriptPath, front.Fleet.Directory, s.log
 
-	type service interface {
-		Serve() error
-		Close() error
+	err = s.serveBound(httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Directory: network.Directory, Log: s.log}))
+	if err == nil && c.Netboot.TFTPPort != 0 {
+		err = s.serveBound(tftp.Listen(tftp.Config{Addr: at(c.Netboot.TFTPPort), Dir: c.Netboot.IPXEDir, Log: s.log}))
 	}
-	for _, listen := range []func() (service, error){
-		func() (service, error) {
-			return httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Directory: network.Directory, Log: s.log})
-		},
-		func() (service, error) {
-			return tftp.Listen(tftp.Config{Addr: at(69), Dir: c.Netboot.IPXEDir, Log: s.log})
-		},
-		func() (service, error) { return dhcp.Listen(network) },
-	} {
-		bound, err := listen()
-		if err != nil {
-			return "", err
-		}
-		stop := sync.OnceValue(bound.Close)
-		s.closers = append(s.closers, stop)
-		s.serve(bound.Serve, stop)
+	if err == nil && c.Netboot.Interface != "" {
+		err = s.serveBound(dhcp.Listen(network))
+	}
+	if err != nil {
+		return "", err
 	}
 
 	certificate, err := agentCertificate(c.Default.StatePath)
@@ -60,9 +56,23 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API) (string, error) 
 		return "", fmt.Errorf("cannot serve the agents: %w", err)
 	}
 	s.serveHTTP(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, front.AgentHandler())
-	s.log.Info("serving network boot", "interface", network.Interface, "address", network.Address.String(), "range", c.Netboot.Range)
+	s.log.Info("serving network boot", "script", network.ScriptURL, "dhcp_range", c.Netboot.Range)
 	return fmt.Sprintf("%s=https://%s %s=%x", agentproto.ParamAPIURL, at(c.Netboot.AgentPort),
 		agentproto.ParamFingerprint, sha256.Sum256(certificate.Certificate[0])), nil
+}
+
+type bootService interface {
+	Serve() error
+	Close() error
+}
+
+func (s *Server) serveBound(service bootService, err error) error {
+	if err == nil {
+		stop := sync.OnceValue(service.Close)
+		s.closers = append(s.closers, stop)
+		s.serve(service.Serve, stop)
+	}
+	return err
 }
 
 func dhcpConfig(c config.Netboot) (network dhcp.Config, err error) {

@@ -120,7 +120,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		return nil, fmt.Errorf("cannot serve the API: %w", err)
 	}
 	s.serveHTTP(s.listener, secure, front.Handler())
-	if c.Netboot.Interface != "" {
+	if c.Netboot.Serving() {
 		if flows.AgentParams, err = s.serveNetboot(c, front); err != nil {
 			return nil, err
 		}
@@ -154,6 +154,9 @@ func complete(c *config.Config) (err error) {
 	}
 	if (c.Netboot.Interface == "") != (c.Netboot.Range == "") {
 		return errors.New("--dhcp-interface and --dhcp-range go together")
+	}
+	if c.Netboot.Interface != "" && c.Netboot.Address != "" {
+		return errors.New("--boot-address is for use with another DHCP server, so it excludes --dhcp-interface")
 	}
 	return nil
 }

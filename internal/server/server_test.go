@@ -50,7 +50,11 @@ func TestBadSettingsStopTheServer(t *testing.T) {
 		"no network interface":      func(c *config.Config) { c.Netboot.Interface, c.Netboot.Range = "no-such-link", "192.0.2.50-192.0.2.99" },
 		"the lower first":           func(c *config.Config) { c.Netboot.Interface, c.Netboot.Range = "lo", "192.0.2.99-192.0.2.50" },
 		"no address in the network": func(c *config.Config) { c.Netboot.Interface, c.Netboot.Range = "lo", "192.0.2.50-192.0.2.99" },
-		"no hardware type":          func(c *config.Config) { c.Default.EnabledHardwareTypes = []string{"snmp"} },
+		"excludes --dhcp-interface": func(c *config.Config) {
+			c.Netboot.Interface, c.Netboot.Range, c.Netboot.Address = "lo", "x", "127.0.0.1"
+		},
+		"by which machines reach": func(c *config.Config) { c.Netboot.Address = "0.0.0.0" },
+		"no hardware type":        func(c *config.Config) { c.Default.EnabledHardwareTypes = []string{"snmp"} },
 	} {
 		c := config.Defaults()
 		c.Default.StatePath, c.API.Port = t.TempDir(), 0

@@ -285,6 +285,9 @@ func secrets(f *fixture) {
 		if data, _ := os.ReadFile(file); bytes.Contains(data, []byte("canary")) {
 			f.Errorf("%s holds a secret in clear", file)
 		}
+		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+			f.Errorf("others can read %s: %v", file, err)
+		}
 	}
 
 	// A secret that was removed does not come back.

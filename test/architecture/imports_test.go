@@ -26,14 +26,14 @@ var layers = []string{
 	"engine machine agent inspection",
 	"store driver netboot agentclient auth",
 	"bootmedia config",
-	"model agentproto",
+	"model agentproto diskhints",
 	"lifecycle durable reload",
 }
 
 // only lists all that some folders may import, so that the agent stays small
 // and the command line and the lab reach the server only over the wire.
 var only = map[string]string{
-	"agent":  "agentproto",
+	"agent":  "agentproto diskhints",
 	"client": "model lifecycle",
 	"cli":    "client model lifecycle",
 	"lab":    "client ramdisk model lifecycle agentproto",

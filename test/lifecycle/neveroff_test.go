@@ -109,7 +109,7 @@ func TestAPowerOffStepIsRefusedUpFront(t *testing.T) {
 
 func TestTheFlagStopsAPlanThatIsUnderWay(t *testing.T) {
 	t.Parallel()
-	m := newWorld(t, "").manageable().run("clean", lifecycle.CleanHold, cleanSteps("power.power_on", "deploy.hold", "power.power_off"))
+	m := newWorld(t, "").manageable().run("clean", lifecycle.CleanHold, cleanSteps("power.power_on", "deploy.hold", "power.power_off"), `"disable_ramdisk": true`)
 	m.set("/disable_power_off", "true").ask("unhold").fails(lifecycle.CleanFailed, "disable_power_off")
 	m.gotNoPowerOff()
 }

@@ -322,6 +322,11 @@ func TestHoldAndWaitSteps(t *testing.T) {
 	equal(t, "steps", m.did("step"), "[step bios.tune step deploy.erase_devices step raid.tune]")
 }
 
+func TestAHeldCleaningHasItsRamdiskUp(t *testing.T) {
+	t.Parallel()
+	equal(t, "it runs", newWorld(t, "").reach(lifecycle.CleanHold).look().running, "agent")
+}
+
 func TestMaintenanceAndProtection(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")

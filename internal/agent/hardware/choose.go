@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/diskhints"
 )
 
 // ErrNoRootDisk means that no disk present qualifies; one may yet appear.
@@ -17,14 +18,14 @@ var ErrNoRootDisk = errors.New("no root disk")
 
 // Policy is what a node says about its disks.
 type Policy struct {
-	root     Hints
+	root     diskhints.Hints
 	rootText string
 	skip     []skipEntry
 }
 
 // skipEntry is an entry of skip_block_devices. Its hints are in the order of its names.
 type skipEntry struct {
-	Hints
+	diskhints.Hints
 	names []string
 }
 
@@ -32,14 +33,14 @@ type skipEntry struct {
 // device hint does not stop cleaning.
 func SkipPolicy(node agentproto.Node) (Policy, error) {
 	var properties struct {
-		Skip []RawHints `json:"skip_block_devices"`
+		Skip []diskhints.Raw `json:"skip_block_devices"`
 	}
 	if err := decode(node.Properties, &properties); err != nil {
 		return Policy{}, fmt.Errorf("properties.skip_block_devices must be a list of objects: %w", err)
 	}
 	var p Policy
 	for _, entry := range properties.Skip {
-		hints, err := ParseHints(entry)
+		hints, err := diskhints.Parse(entry)
 		if err == nil && len(hints) == 0 {
 			err = errors.New("an entry is empty")
 		}
@@ -59,7 +60,7 @@ func RootPolicy(node agentproto.Node) (Policy, error) {
 	}
 	for _, source := range []json.RawMessage{node.InstanceInfo, node.Properties} {
 		var fields struct {
-			Root RawHints `json:"root_device"`
+			Root diskhints.Raw `json:"root_device"`
 		}
 		if err := decode(source, &fields); err != nil {
 			return Policy{}, fmt.Errorf("root_device must be an object: %w", err)
@@ -67,7 +68,7 @@ func RootPolicy(node agentproto.Node) (Policy, error) {
 		if len(fields.Root) == 0 {
 			continue
 		}
-		if p.root, err = ParseHints(fields.Root); err != nil {
+		if p.root, err = diskhints.Parse(fields.Root); err != nil {
 			return Policy{}, fmt.Errorf("root_device: %w", err)
 		}
 		shown, err := json.Marshal(fields.Root)
@@ -97,7 +98,7 @@ func (p Policy) Excluded(d Disk, all []Disk) string {
 	}
 	for _, path := range all {
 		// Skipping one path to a volume protects it on its other paths too.
-		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(e skipEntry) bool { return e.Match(path) }) {
+		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(e skipEntry) bool { return matching(e.Hints)(path) }) {
 			return "it is listed in skip_block_devices"
 		}
 	}
@@ -108,7 +109,7 @@ func (p Policy) Excluded(d Disk, all []Disk) string {
 // mean one, because that disk lacks the attribute that the entry goes by.
 func (p Policy) CheckSkips(all []Disk) error {
 	for _, e := range p.skip {
-		if slices.ContainsFunc(all, e.Match) {
+		if slices.ContainsFunc(all, matching(e.Hints)) {
 			continue
 		}
 		for _, d := range all {
@@ -125,7 +126,7 @@ func (e skipEntry) undecided(d Disk) (unknown string) {
 	for i, name := range e.names {
 		if values := textHints[name]; values != nil && cmp.Or(values(d)...) == "" {
 			unknown = name
-		} else if !e.Hints[i](d) {
+		} else if !e.Hints[i](d.hinted()) {
 			return ""
 		}
 	}
@@ -155,7 +156,7 @@ func (p Policy) RootDisk(all []Disk) (Disk, error) {
 	}
 	found := cmp.Or(strings.Join(seen, ", "), "no disks")
 	if p.Hinted() {
-		if i := slices.IndexFunc(usable, p.root.Match); i >= 0 {
+		if i := slices.IndexFunc(usable, matching(p.root)); i >= 0 {
 			return usable[i], nil
 		}
 		return Disk{}, fmt.Errorf("%w matches the root_device hints %s; found %s", ErrNoRootDisk, p.rootText, found)

@@ -1,7 +1,6 @@
 package hardware
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/diskhints"
 )
 
 func TestDisks(t *testing.T) {
@@ -98,22 +98,9 @@ func TestSizeHintsCompareWholeGiB(t *testing.T) {
 		have, n := rapid.Int64Range(0, 9).Draw(r, "have"), rapid.Int64Range(1, 9).Draw(r, "n")
 		d := sized("a", have*gib+rapid.Int64Range(0, gib-1).Draw(r, "rest"))
 		for op, want := range map[string]bool{"": have == n, "!=": have != n, "<": have < n, "<=": have <= n, ">": have > n, "=": have >= n} {
-			if hints, err := ParseHints(RawHints{"size": fmt.Appendf(nil, `"%s %d"`, op, n)}); err != nil || hints.Match(d) != want {
+			if hints, err := diskhints.Parse(diskhints.Raw{"size": fmt.Appendf(nil, `"%s %d"`, op, n)}); err != nil || matching(hints)(d) != want {
 				r.Fatalf("%d %s %d: %v", have, op, n, err)
 			}
-		}
-	})
-}
-
-func FuzzHints(f *testing.F) {
-	f.Add(`{"serial": "<or> a <or> b", "size": "> 3"}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		var given RawHints
-		if json.Unmarshal([]byte(text), &given) != nil {
-			return
-		}
-		if hints, err := ParseHints(given); err == nil && (len(hints) != len(given) || given["serial"] != nil && hints.Match(Disk{})) {
-			t.Error("a hint was dropped, or matched a disk that lacks the attribute")
 		}
 	})
 }

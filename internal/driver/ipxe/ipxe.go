@@ -1,5 +1,5 @@
 // Package ipxe is the boot interface that starts machines from Ingot's own
-// DHCP, TFTP and HTTP services.
+// TFTP and HTTP services.
 package ipxe
 
 import (
@@ -19,7 +19,7 @@ type Boot struct {
 // Validate implements driver.Interface.
 func (b Boot) Validate(*driver.Target) error {
 	if !b.Serving {
-		return model.Invalid.Errorf("network boot is off: start the server with --dhcp-interface and --dhcp-range")
+		return model.Invalid.Errorf("network boot is off: start the server with --dhcp-interface and --dhcp-range, or with --boot-address")
 	}
 	return nil
 }
