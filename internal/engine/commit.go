@@ -17,6 +17,7 @@ const (
 var (
 	errOusted       = errors.New("the operation has another owner")
 	errReleased     = errors.New("the operation was handed back")
+	errBug          = errors.New("a fault in Ingot; the server's log has the details")
 	errAbortArrived = errors.New("an abort has arrived")
 )
 
@@ -41,15 +42,20 @@ func (t *Task) commit(ctx context.Context, save func(change) error) error {
 		kind := model.KindOf(err)
 		switch {
 		case err == nil:
-			*t.Node, *t.Op, t.pending = *c.node, *c.op, nil
+			*t.Node, t.committed, *t.Op, t.pending = *c.node, *c.node, *c.op, nil
 			return nil
 		case errors.Is(err, errAbortArrived):
 			t.Op.Mail.Abort = true
 			return err
 		case errors.Is(err, errOusted) || ctx.Err() != nil:
 			return err
-		case kind != "" && kind != model.Locked && len(t.pending) > 0:
-			t.pending = nil
+		case len(t.pending) > 0 && errors.Is(err, store.ErrPanic):
+			t.engine.opts.Log.Error("panic", "node", t.Node.Label(), "error", err)
+			*t.Node, t.pending = t.committed, nil
+			return errBug
+		case len(t.pending) > 0 && kind != "" && kind != model.Locked:
+			// What tidies up must go by what was stored, not by what was meant to be.
+			*t.Node, t.pending = t.committed, nil
 			return err
 		}
 		t.engine.opts.Log.Error("cannot commit progress; trying again", "node", t.Node.Label(), "error", err)

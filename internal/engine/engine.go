@@ -162,7 +162,7 @@ func (e *Engine) spawn(current *term, n *model.Node, op *model.Operation) {
 	current.running.Add(1)
 	current.tasks.Go(func() {
 		defer current.running.Add(-1)
-		(&Task{Node: n, Op: op, engine: e, term: current}).run(current.ctx)
+		(&Task{Node: n, committed: *n, Op: op, engine: e, term: current}).run(current.ctx)
 	})
 }
 

@@ -137,11 +137,19 @@ func TestASignalJustBeforeParkingIsNotLost(t *testing.T) {
 
 func TestAPanicFailsOnlyItsOperation(t *testing.T) {
 	r := newRig(t, store.Options{})
-	e, _ := r.run(func(*Task) []Phase {
-		return []Phase{do("bug", model.Repeat, func(context.Context) { panic("a secret") })}
+	var inCommit atomic.Bool
+	e, _ := r.run(func(task *Task) []Phase {
+		return []Phase{do("bug", model.Repeat, func(context.Context) {
+			if !inCommit.Swap(true) {
+				panic("a secret")
+			}
+			task.Write(func(*store.Tx, *model.Node) error { panic("a secret") })
+		})}
 	}, 0)
-	if text := r.ends(r.start(e), lifecycle.CleanFailed).LastError; !strings.Contains(text, "a fault in Ingot") || strings.Contains(text, "secret") {
-		t.Error(text)
+	for range 2 {
+		if text := r.ends(r.start(e), lifecycle.CleanFailed).LastError; !strings.Contains(text, "a fault in Ingot") || strings.Contains(text, "secret") {
+			t.Error(text)
+		}
 	}
 }
 

@@ -33,6 +33,8 @@ type Task struct {
 
 	engine *Engine
 	term   *term
+	// committed is the node as of the last commit.
+	committed model.Node
 	// phases belong to the step at the cursor, once they have been asked for.
 	phases []Phase
 	// secrets are kept out of errors.
@@ -218,7 +220,7 @@ func (t *Task) guard(fn func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			t.engine.opts.Log.Error("panic", "node", t.Node.Label(), "panic", p, "stack", string(debug.Stack()))
-			err = errors.New("a fault in Ingot; the server's log has the details")
+			err = errBug
 		}
 	}()
 	return fn()

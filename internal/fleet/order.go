@@ -9,6 +9,7 @@ import (
 	"github.com/GehirnInc/crypt/sha512_crypt"
 
 	"github.com/ingot-metal/ingot/internal/bootmedia"
+	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/flow"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -101,6 +102,9 @@ func (o Order) request(r store.Reader, n *model.Node) (request model.Request, er
 
 // checkConfigDrive finds a bad config drive before the machine is touched.
 func (f Provision) checkConfigDrive(ctx context.Context, n *model.Node, given json.RawMessage) error {
+	if given != nil && *n.Interfaces.Of(model.DeployInterface) == string(driver.Ramdisk) {
+		return model.Unsupported.Errorf("The ramdisk deploy interface writes to no disk, so it cannot deliver a configdrive.")
+	}
 	info := model.Object("").With("configdrive", given)
 	if given == nil {
 		if !n.InstanceInfo.Has("configdrive") {

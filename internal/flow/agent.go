@@ -11,6 +11,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agentclient"
 	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -209,6 +210,9 @@ func (j *job) startInBand(ctx context.Context, agent *agentclient.Client, step m
 	params, err := j.stepParams(ctx, j.Node)
 	if err == nil && args != nil {
 		step.Args, err = args(ctx)
+	}
+	if err == nil && j.Op.Work == lifecycle.DeployWork && j.machine.Method(model.DeployInterface) == driver.CustomAgent {
+		params.Node.InstanceInfo, err = j.instanceForCustomSteps(ctx)
 	}
 	if err != nil {
 		return agentproto.Command{}, err

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -62,6 +63,17 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 		}
 	}
 	return model.NewObject(args), nil
+}
+
+// instanceForCustomSteps is instance_info with its config drive, since custom
+// steps look for it there. Other secrets stay masked.
+func (j *job) instanceForCustomSteps(ctx context.Context) (json.RawMessage, error) {
+	info := j.Node.InstanceInfo
+	revealed, err := j.Store.Read(ctx).Reveal(j.Node.UUID, store.InstanceInfo, info)
+	if drive := revealed.Raw("configdrive"); drive != nil {
+		info = info.With("configdrive", drive)
+	}
+	return json.RawMessage(info.JSON()), err
 }
 
 // flush has the agent, if it runs, write out whatever the disks have not got.

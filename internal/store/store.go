@@ -16,6 +16,9 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
+// ErrPanic marks a transaction that failed from a bug, so that trying again is no use.
+var ErrPanic = errors.New("panic in a transaction")
+
 // Options say where the data is.
 type Options struct {
 	// Dir holds the sealing key and, by default, the database. It is locked
@@ -166,7 +169,7 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		// One caller's bug must not take down the writer that serves all.
 		defer func() {
 			if p := recover(); p != nil {
-				err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
+				err = fmt.Errorf("%w: %v\n%s", ErrPanic, p, debug.Stack())
 			}
 		}()
 		tx.run = run

@@ -35,7 +35,7 @@ func (a *agent) run(inspecting bool) {
 	}
 	var found agentproto.Lookup
 	if retry(a.ctx, func() bool {
-		r, err := a.m.w.request("1.84", method, path, body)
+		r, err := a.send("1.84", method, path, body)
 		return err == nil && r.status < 300 && json.Unmarshal([]byte(r.body), &found) == nil && found.Config.Token != agentproto.Masked
 	}) {
 		a.m.with(func(*state) { a.token = found.Config.Token })
@@ -43,15 +43,32 @@ func (a *agent) run(inspecting bool) {
 	}
 }
 
-func (a *agent) heartbeat() (reply, error) {
-	var beat agentproto.Heartbeat
-	a.m.with(func(*state) { beat = agentproto.Heartbeat{CallbackURL: a.url, Token: a.token, Version: "sim"} })
-	return a.m.w.request("1.68", http.MethodPost, "/v1/heartbeat/"+a.m.uuid, model.NewObject(beat).JSON())
+// send makes a request unless the agent has stopped. A power command waits for
+// it, since on real hardware no request outlasts a reboot.
+func (a *agent) send(version, method, path, body string) (reply, error) {
+	alive := false
+	a.m.with(func(s *state) {
+		if alive = s.agent == a && !s.switching; alive {
+			s.sending++
+		}
+	})
+	if !alive {
+		return reply{}, errors.New("the agent is not running")
+	}
+	defer a.m.with(func(s *state) { s.sending-- })
+	return a.m.w.request(version, method, path, body)
+}
+
+func (a *agent) heartbeat() (body string) {
+	a.m.with(func(*state) {
+		body = model.NewObject(agentproto.Heartbeat{CallbackURL: a.url, Token: a.token, Version: "sim"}).JSON()
+	})
+	return body
 }
 
 func (a *agent) beat() {
 	retry(a.ctx, func() bool {
-		r, err := a.heartbeat()
+		r, err := a.send("1.68", http.MethodPost, "/v1/heartbeat/"+a.m.uuid, a.heartbeat())
 		return err == nil && r.status < 500
 	})
 }

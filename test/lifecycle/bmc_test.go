@@ -31,9 +31,13 @@ func hardware(w *world, l *life) driver.Registry {
 
 func (bmc) Validate(*driver.Target) error { return nil }
 
-func (b bmc) call(ctx context.Context, t *driver.Target, what string, act func(*machine, *state) error) error {
+func (b bmc) machine(t *driver.Target) *machine {
 	found, _ := b.w.machines.Load(t.UUID)
-	m := found.(*machine)
+	return found.(*machine)
+}
+
+func (b bmc) call(ctx context.Context, t *driver.Target, what string, act func(*machine, *state) error) error {
+	m := b.machine(t)
 	if !retry(ctx, func() bool { return !m.look().frozen }) {
 		return ctx.Err()
 	}
@@ -64,6 +68,12 @@ func (b bmc) PowerState(ctx context.Context, t *driver.Target) (power model.Powe
 }
 
 func (b bmc) SetPower(ctx context.Context, t *driver.Target, command driver.PowerCommand) error {
+	m := b.machine(t)
+	m.with(func(s *state) { s.switching = true })
+	defer m.with(func(s *state) { s.switching = false })
+	if !retry(ctx, func() bool { return m.look().sending == 0 }) {
+		return ctx.Err()
+	}
 	return b.call(ctx, t, "power "+string(command), func(m *machine, s *state) error {
 		if s.noReset && command == driver.Reset {
 			return model.Unsupported.Errorf("the BMC has no reset")
@@ -93,6 +103,14 @@ func (b bmc) SetBootDevice(ctx context.Context, t *driver.Target, override drive
 
 func (bmc) BootDevices(context.Context, *driver.Target) ([]model.BootDevice, error) {
 	return []model.BootDevice{model.BootPXE, model.BootDisk}, nil
+}
+
+func (b bmc) MACs(ctx context.Context, t *driver.Target) (macs []string, err error) {
+	err = b.call(ctx, t, "reading MACs", func(_ *machine, s *state) error {
+		macs = s.macs
+		return nil
+	})
+	return macs, err
 }
 
 func (b bmc) RunningUpdate(ctx context.Context, t *driver.Target) (update string, err error) {

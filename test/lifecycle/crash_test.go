@@ -190,7 +190,7 @@ func TestCrashRetriesAreBounded(t *testing.T) {
 			w.crash()
 		}
 	}
-	equal(t, "maintenance", m.fails(lifecycle.CleanFailed, "halted", "stopped here 6 times").Maintenance, true)
+	equal(t, "maintenance", m.fails(lifecycle.CleanFailed, "halted", "it stopped here").Maintenance, true)
 }
 
 // serve runs the real binary until it is sent a signal through end.

@@ -41,6 +41,9 @@ type state struct {
 	halt    context.CancelFunc
 	params  string
 	disk    string
+	// sending counts the agent's requests in flight; switching holds back new ones.
+	sending   int
+	switching bool
 	// diskWrites counts the changes of disk.
 	diskWrites int
 	// log lists what the BMC and the agents have done.
@@ -58,7 +61,9 @@ type state struct {
 	// extraSteps are offered by the agent for every kind of work.
 	extraSteps string
 	rescueHash string
-	jobs       int
+	// macs are those that the BMC lists.
+	macs []string
+	jobs int
 }
 
 func (m *machine) with(change func(*state)) {

@@ -77,9 +77,7 @@ func TestATokenEndsWithItsRamdisk(t *testing.T) {
 		m := w.reach(lifecycle.DeployHold)
 		old := m.look().agent
 		end(m)
-		r, err := old.heartbeat()
-		must(t, err)
-		equal(t, "a heartbeat after "+name, r.status, http.StatusBadRequest)
+		equal(t, "a heartbeat after "+name, w.try("POST", "/v1/heartbeat/"+m.uuid, old.heartbeat()).status, http.StatusBadRequest)
 	}
 }
 

@@ -89,6 +89,7 @@ func TestADeployIsCheckedBeforeItStarts(t *testing.T) {
 	m := newWorld(t, "").available()
 	for info, cause := range map[string]string{
 		`{}`: "image_source is missing",
+		`{"capabilities": {"secure_boot": "true"}}`:                                                         "secure boot",
 		`{"image_source": "http://images.invalid/x"}`:                                                       "image_checksum is missing",
 		`{"image_source": "http://images.invalid/x", "image_checksum": "0123456789abcdef0123456789abcdef"}`: "MD5",
 		`{"image_source": "/dev/sda", "image_checksum": "` + sha256 + `"}`:                                  "http",
@@ -138,6 +139,7 @@ func TestRamdiskDeploy(t *testing.T) {
 	equal(t, "disk after cleaning", m.look().disk, erased)
 	m.refuses(http.StatusBadRequest, order("active"), "instance_info.kernel")
 	m.set("/instance_info", `{"kernel": "http://images.invalid/k", "ramdisk": "http://images.invalid/r", "kernel_append_params": "%default% mine"}`)
+	m.refuses(http.StatusBadRequest, order("active", `"configdrive": {"user_data": "x"}`), "cannot deliver a configdrive")
 	m.run("active", lifecycle.Active).awaitRunning("network instance")
 	contains(t, m.look().params, "http://images.invalid/k", "nofb vga=normal mine")
 	m.power("rebooting")
@@ -154,7 +156,13 @@ func TestCustomAgentDeploy(t *testing.T) {
 	m.with(func(s *state) {
 		s.log, s.extraSteps = nil, `{"interface": "deploy", "step": "install", "priority": 80}`
 	})
-	m.run("active", lifecycle.Active, deploySteps(at(90, "deploy.inject")))
+	release := m.stall("deploy.install")
+	m.ask("active", deploySteps(at(90, "deploy.inject")), `"configdrive": {"user_data": "for the step"}`).awaitStep("deploy.install")
+	var sent string
+	m.with(func(s *state) { sent = string(s.agent.lastStep.Node.InstanceInfo) })
+	contains(t, sent, "for the step")
+	release()
+	m.await(lifecycle.Active)
 	equal(t, "machine", []any{m.did("step"), m.look().running}, []any{"[step deploy.inject step deploy.install]", "disk"})
 }
 
@@ -170,6 +178,22 @@ func TestRescueAndUnrescue(t *testing.T) {
 	}
 	m.run("unrescue", lifecycle.Active)
 	equal(t, "machine", []any{m.look().running, m.look().override.Device}, []any{"disk", "disk"})
+}
+
+func TestARescueThatCannotBeginLeavesTheTenantRunning(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	m, other := w.active(), w.enrol()
+	var list struct{ Ports []struct{ UUID string } }
+	w.expect(http.StatusOK, "GET", m.path()+"/ports", "").into(t, &list)
+	w.expect(http.StatusNoContent, "DELETE", "/v1/ports/"+list.Ports[0].UUID, "")
+	m.with(func(s *state) { s.macs, s.log = []string{other.mac}, nil })
+	m.ask("rescue", arguments["rescue"]...).fails(lifecycle.RescueFailed, "belongs to node "+other.uuid)
+	equal(t, "machine", []any{m.look().running, m.look().log}, []any{"disk", "[]"})
+
+	// With no port, the node gets those that its BMC knows.
+	m.with(func(s *state) { s.macs = []string{m.mac} })
+	m.run("rescue", lifecycle.Rescue, arguments["rescue"]...)
 }
 
 func TestServiceKeepsTheWorkload(t *testing.T) {
@@ -282,9 +306,10 @@ func TestEveryWaitHasATimeLimit(t *testing.T) {
 	} {
 		t.Run(string(waiting), func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, "[conductor]\n"+way.option+" = 2")
+			w := newWorld(t, "")
 			from := map[string]func(...string) *machine{"inspect": w.manageable, "clean": w.manageable, "active": w.available, "rescue": w.active, "service": w.active}
 			m := from[way.verb]()
+			w.reconfigure("[conductor]\n" + way.option + " = 2")
 			m.with(func(s *state) { s.noBoot = true })
 			n := m.ask(way.verb, arguments[way.verb]...).fails(way.failed, "timed out waiting for the ramdisk", "last sign of life was DHCP request")
 			equal(t, "maintenance and last states", []any{n.Maintenance, slices.Contains(m.visited(), string(waiting))}, []any{false, true})
@@ -294,9 +319,12 @@ func TestEveryWaitHasATimeLimit(t *testing.T) {
 
 func TestASilentAgentTimesOut(t *testing.T) {
 	t.Parallel()
-	m := newWorld(t, "[conductor]\nclean_callback_timeout = 3").manageable()
+	m := newWorld(t, "").manageable()
 	m.stall("deploy.erase_devices")
 	m.ask("provide").awaitStep("deploy.erase_devices")
+	long := m.why().TimesOutAt
+	m.w.reconfigure("[conductor]\nclean_callback_timeout = 1")
+	m.w.eventually("the short limit applies", func() bool { return m.why().TimesOutAt < long })
 	m.with(func(s *state) { s.mute = true })
 	n := m.fails(lifecycle.CleanFailed, "deploy.erase_devices", "timed out", "does not answer")
 	equal(t, "maintenance", n.Maintenance, true)

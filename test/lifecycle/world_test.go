@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,6 +36,14 @@ sync_power_state_interval = 0
 `
 
 const patience = time.Minute
+
+// These tests mostly wait, so more of them can run at once than there are cores.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 var errCrashed = errors.New("the server has crashed")
 
@@ -155,6 +164,13 @@ func (w *world) crash() {
 	w.http.CloseIdleConnections()
 	w.life.server.Load().Stop()
 	w.start()
+}
+
+// reconfigure restarts the server with more settings. A short time limit is
+// set this way, so that it cannot hit the work that prepares a test.
+func (w *world) reconfigure(conf string) {
+	w.conf += "\n" + conf
+	w.crash()
 }
 
 type reply struct {

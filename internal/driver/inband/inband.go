@@ -33,7 +33,10 @@ type inBand struct {
 func (i inBand) Method() driver.Method { return i.method }
 
 func (i inBand) Validate(t *driver.Target) error {
+	secure, _ := model.ParseBool(model.Capabilities(t.InstanceInfo)["secure_boot"])
 	switch info := t.InstanceInfo; {
+	case secure && i.method != driver.ViaAgent:
+		return model.Unsupported.Errorf("a deploy cannot turn on secure boot, which instance_info.capabilities asks for; set it through states/secure_boot afterwards")
 	case i.method == driver.Direct:
 		_, err := Image(t, i.allowMD5)
 		return err
