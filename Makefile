@@ -1,5 +1,8 @@
 # Builds, checks and demonstrates Ingot. docs/lab.md describes the targets.
 
+# The programs are static, and tests then share their compiled packages.
+export CGO_ENABLED := 0
+
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint
 
@@ -12,7 +15,7 @@ QEMU_TEST := go test -tags qemu -count=1 -p 1 -timeout 60m
 .PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long conformance test-peers lint
 
 build:
-	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
 
 packages:
 	@scripts/install-packages

@@ -12,13 +12,14 @@ import (
 	"github.com/ingot-metal/ingot/internal/lab"
 )
 
-func TestCleaningWithAnotherDHCPServer(t *testing.T) { cleanWithDnsmasq(t, lab.BIOSHost()) }
+func TestLongAnotherDHCPServerBIOS(t *testing.T) { cleanWithDnsmasq(t, lab.BIOSHost()) }
 
-func TestLongCleaningWithAnotherDHCPServerUEFI(t *testing.T) { cleanWithDnsmasq(t, lab.UEFIHost()) }
+func TestLongAnotherDHCPServerUEFI(t *testing.T) { cleanWithDnsmasq(t, lab.UEFIHost()) }
 
 // cleanWithDnsmasq runs dnsmasq with the very settings that the manual gives.
 func cleanWithDnsmasq(t *testing.T, spec lab.Spec) {
-	b := newBench(t, spec)
+	// dnsmasq first binds port 67 on every interface, so no other lab may run.
+	b := newSolitaryBench(t, spec)
 	must(t, b.lab.Server.Close())
 	b.lab.Server.WithoutDHCP = true
 	must(t, b.lab.Server.Start(t.Context(), ""))

@@ -63,6 +63,12 @@ type bench struct {
 func newBench(t *testing.T, spec lab.Spec) *bench {
 	t.Helper()
 	t.Parallel()
+	return newSolitaryBench(t, spec)
+}
+
+// newSolitaryBench is for a test that no other may run beside.
+func newSolitaryBench(t *testing.T, spec lab.Spec) *bench {
+	t.Helper()
 	dir := t.TempDir()
 	if keep := os.Getenv(keepVariable); keep != "" {
 		dir = filepath.Join(keep, t.Name())
