@@ -23,7 +23,8 @@ type call struct {
 	id      string
 	version int
 	status  int
-	base    string
+	// base and linkStart are worked out once.
+	base, linkStart string
 	// route is the pattern that the path matched.
 	route string
 	// caller is nil where there are no logins; target is whose record the path names.
@@ -75,7 +76,7 @@ func (c *call) send(status int, body []byte) error {
 	}
 	c.status = status
 	c.WriteHeader(status)
-	_, _ = c.Write(body) // A client that has gone needs no answer.
+	c.writeBody(body)
 	return nil
 }
 

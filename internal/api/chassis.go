@@ -15,7 +15,7 @@ func (a *API) chassis() *resource[model.Chassis] {
 		fields: append(recordFields(record),
 			textField("description", 255, func(ch *model.Chassis) *string { return &ch.Description }).set(writable),
 			objectField("extra", func(ch *model.Chassis) *model.Object { return &ch.Extra }).set(writable),
-			linkField("nodes", func(ch *model.Chassis) string { return "/chassis/" + ch.UUID }),
+			linkField("nodes", "chassis", record),
 		),
 	}
 }

@@ -100,7 +100,7 @@ const null = "null"
 // appendEscaped appends the inside of a JSON string.
 func appendEscaped(b []byte, s string) []byte {
 	for i := range len(s) {
-		if ch := s[i]; ch < ' ' || ch == '"' || ch == '\\' || ch >= utf8.RuneSelf {
+		if ch := s[i]; ch-' ' >= utf8.RuneSelf-' ' || ch == '"' || ch == '\\' {
 			quoted, _ := json.Marshal(s) // A string can always be encoded.
 			return append(b, quoted[1:len(quoted)-1]...)
 		}
@@ -151,16 +151,17 @@ func appendJSON(b []byte, v any) []byte {
 func (c *call) links(path string) json.RawMessage { return c.appendLinks(nil, path) }
 
 func (c *call) appendLinks(b []byte, path ...string) []byte {
-	for _, link := range [...]struct{ before, version, after string }{
-		{`[{"href":"`, "/v1", `","rel":"self"},`}, {`{"href":"`, "", `","rel":"bookmark"}]`},
-	} {
-		b = append(appendEscaped(append(b, link.before...), c.baseURL()), link.version...)
-		for _, part := range path {
-			b = appendEscaped(b, part)
-		}
-		b = append(b, link.after...)
+	if c.linkStart == "" {
+		c.linkStart = string(appendEscaped([]byte(`{"href":"`), c.baseURL()))
 	}
-	return b
+	b = append(append(append(b, '['), c.linkStart...), "/v1"...)
+	from := len(b)
+	for _, part := range path {
+		b = appendEscaped(b, part)
+	}
+	escaped := b[from:]
+	b = append(append(append(b, `","rel":"self"},`...), c.linkStart...), escaped...)
+	return append(b, `","rel":"bookmark"}]`...)
 }
 
 func textField[T any, S ~string](name string, limit int, of func(*T) *S) field[T] {
@@ -267,10 +268,11 @@ func constantField[T any](name, value string) field[T] {
 }
 
 // linkField links to a route below a record, as "ports" does.
-func linkField[T any](name string, path func(*T) string) field[T] {
+func linkField[T any](name, plural string, record func(*T) *model.Record) field[T] {
+	before, after := "/"+plural+"/", "/"+name
 	return field[T]{
 		name: name, columns: []string{}, fullOnly: true,
-		show: func(b []byte, c *call, rec *T) []byte { return c.appendLinks(b, path(rec), "/", name) },
+		show: func(b []byte, c *call, rec *T) []byte { return c.appendLinks(b, before, record(rec).UUID, after) },
 	}
 }
 

@@ -11,8 +11,6 @@ import (
 
 func nodeRecord(n *model.Node) *model.Record { return &n.Record }
 
-func nodePath(n *model.Node) string { return "/nodes/" + n.UUID }
-
 // interfaceSince returns the first version that has an interface's field.
 func interfaceSince(kind model.InterfaceKind) int {
 	since := map[model.InterfaceKind]int{
@@ -79,10 +77,10 @@ func (a *API) nodeFields() []field[model.Node] {
 			return append(b, n.InternalInfo().JSON()...)
 		}}.from(3).storedIn("progress", "agent"),
 		field[model.Node]{name: "conductor", kind: "string", show: a.showConductor}.from(49).storedIn("conductor_group"),
-		linkField("ports", nodePath),
-		linkField("states", nodePath).from(14),
-		linkField("portgroups", nodePath).from(24),
-		linkField("volume", nodePath).from(volumes),
+		linkField("ports", "nodes", nodeRecord),
+		linkField("states", "nodes", nodeRecord).from(14),
+		linkField("portgroups", "nodes", nodeRecord).from(24),
+		linkField("volume", "nodes", nodeRecord).from(volumes),
 	)
 	for _, kind := range model.InterfaceKinds() {
 		choice := textField(string(kind)+"_interface", 255, func(n *model.Node) *string { return n.Interfaces.Of(kind) })

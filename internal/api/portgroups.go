@@ -35,7 +35,7 @@ func (a *API) portGroups() *resource[model.PortGroup] {
 			// Only Neutron's network interfaces would set these two.
 			constantField[model.PortGroup]("internal_info", "{}"),
 			constantField[model.PortGroup]("dynamic_portgroup", "false").from(111),
-			linkField("ports", func(g *model.PortGroup) string { return "/portgroups/" + g.UUID }),
+			linkField("ports", "portgroups", record),
 		),
 		filters: cablingFilters(106),
 	}

@@ -85,7 +85,7 @@ func (a *API) volumeRoutes() []route {
 	nodes, connectors, targets := a.nodes(), a.volumeConnectors(), a.volumeTargets()
 	return slices.Concat(connectors.routes(), targets.routes(), []route{
 		get("/v1/volume", volumes, func(c *call) error { return index(c, "/volume") }),
-		get("/v1/nodes/{ident}/volume", volumes, onNode(func(c *call, n *model.Node) error { return index(c, nodePath(n)+"/volume") })),
+		get("/v1/nodes/{ident}/volume", volumes, onNode(func(c *call, n *model.Node) error { return index(c, "/nodes/"+n.UUID+"/volume") })),
 		nestedList(nodes, connectors, volumes, "node_uuid", false),
 		nestedList(nodes, targets, volumes, "node_uuid", false),
 	})

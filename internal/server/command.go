@@ -53,7 +53,7 @@ func Command() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			go manageMemory(command.Context())
+			go manageMemory(command.Context(), s.Services.Store.Shrink)
 			return s.Run(command.Context())
 		},
 	}

@@ -26,8 +26,8 @@ const (
 )
 
 // manageMemory trades memory for speed while the server is busy, and gives it
-// back when the server falls idle.
-func manageMemory(ctx context.Context) {
+// back when the server falls idle. shrink lets go of the store's caches.
+func manageMemory(ctx context.Context, shrink func(context.Context)) {
 	// It counts toward the heap but takes up no memory, once the pages that Go may
 	// have cleared for it are given back.
 	ballast := make([]byte, headroom)
@@ -39,6 +39,7 @@ func manageMemory(ctx context.Context) {
 		metrics.Read(sample)
 		total := sample[0].Value.Uint64()
 		if freedAt == 0 || (total-seen < idleBytes && total-freedAt > worthFreeing) {
+			shrink(ctx)
 			debug.FreeOSMemory()
 			unmapProgram()
 			freedAt = total

@@ -66,9 +66,8 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	connections := min(runtime.GOMAXPROCS(0), 8) + 2
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
+	db.SetMaxOpenConns(connections())
+	db.SetMaxIdleConns(connections())
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", path, err), db.Close(), lock.Close())
@@ -79,6 +78,24 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 	}
 	go s.write()
 	return s, nil
+}
+
+func connections() int { return min(runtime.GOMAXPROCS(0), 8) + 2 }
+
+// Shrink empties the caches of a store that is idle.
+func (s *Store) Shrink(ctx context.Context) {
+	db, alone := s.db.(*sqlite)
+	if !alone {
+		return
+	}
+	s.cache.empty()
+	// A reader's pages go with its connection.
+	db.db.SetMaxIdleConns(0)
+	db.db.SetMaxIdleConns(connections())
+	_ = db.transact(ctx, func(run runner) error { // Failing that, it only costs memory.
+		_, err := run.exec("PRAGMA shrink_memory")
+		return err
+	})
 }
 
 func (*sqlite) dialect() dialect {

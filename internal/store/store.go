@@ -67,6 +67,7 @@ type Store struct {
 	sealer  *sealer
 	lock    *os.File
 	feed    *feed
+	cache   *nodeCache
 	members membership
 }
 
@@ -88,7 +89,9 @@ func Open(ctx context.Context, opts Options) (_ *Store, err error) {
 	if s.db, err = openBackend(ctx, opts); err != nil {
 		return nil, err
 	}
-	s.sql = s.db.dialect()
+	if s.sql = s.db.dialect(); s.Alone() {
+		s.cache = newNodeCache()
+	}
 	if err := migrate(ctx, s.db.pool(), s.sql); err != nil {
 		return nil, err
 	}
@@ -138,6 +141,8 @@ type Tx struct {
 	Actor       model.Actor
 	afterCommit []func()
 	touched     touches
+	// written are the nodes that the cache must keep out until the end.
+	written []string
 }
 
 // Glance reads the transaction's view without holding what it fetches. It is
@@ -165,6 +170,9 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		tx.run, tx.touched.list = run, nil
 		return fn(tx)
 	})
+	if len(tx.written) > 0 {
+		s.cache.endWrites(tx.written)
+	}
 	if err != nil {
 		return err
 	}

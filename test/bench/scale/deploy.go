@@ -66,7 +66,7 @@ func deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p99, err := stop()
+	latency, err := stop()
 	cpu, peak := s.kill()
 	for _, m := range r.machines {
 		m.mu.Lock()
@@ -76,8 +76,8 @@ func deploy(ctx context.Context) error {
 			return fmt.Errorf("machine %d did %q, not %q", m.index, did, story)
 		}
 	}
-	fmt.Printf("Cleaned %d machines in %.1f s, and deployed them in %.1f s. API p99 %.1f ms; server CPU %.1f s, peak %d MiB.\n",
-		*machines, cleaning.Seconds(), deploying.Seconds(), p99.Seconds()*1e3, cpu.Seconds(), peak)
+	fmt.Printf("Cleaned %d machines in %.1f s, and deployed them in %.1f s. API p99 %s; server CPU %.1f s, peak %d MiB.\n",
+		*machines, cleaning.Seconds(), deploying.Seconds(), latency, cpu.Seconds(), peak)
 	return errors.Join(err, checkMemory(peak))
 }
 

@@ -91,10 +91,10 @@ func (s *server) awaitAll(ctx context.Context, filter string, want int) error {
 }
 
 // probe reads and changes nodes 50 times a second, each on time whether or not
-// the last has been answered. stop returns the 99th percentile of the latency.
-func (s *server) probe(ctx context.Context, nodes int) (stop func() (time.Duration, error)) {
+// the last has been answered. stop returns the latencies.
+func (s *server) probe(ctx context.Context, nodes int) (stop func() (latencies, error)) {
 	var requests errgroup.Group
-	var took []*time.Duration
+	var reads, changes []*time.Duration
 	done, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -104,11 +104,15 @@ func (s *server) probe(ctx context.Context, nodes int) (stop func() (time.Durati
 				return
 			case <-ticks:
 			}
-			latency := new(time.Duration)
-			took = append(took, latency)
+			latency, change := new(time.Duration), i%5 == 0
+			if change {
+				changes = append(changes, latency)
+			} else {
+				reads = append(reads, latency)
+			}
 			requests.Go(func() (err error) {
 				began, name := time.Now(), nodeName(i*7919%nodes)
-				if i%5 == 0 {
+				if change {
 					err = s.Do(ctx, http.MethodPatch, "/v1/ports/"+name+"-port", []client.PatchOp{client.Set(i, "extra", "probe")}, nil)
 				} else {
 					_, err = s.GetNode(ctx, name)
@@ -118,15 +122,27 @@ func (s *server) probe(ctx context.Context, nodes int) (stop func() (time.Durati
 			})
 		}
 	}()
-	return func() (time.Duration, error) {
+	return func() (latencies, error) {
 		close(done)
 		<-ended
-		if err := requests.Wait(); err != nil || len(took) == 0 {
-			return 0, err
-		}
-		slices.SortFunc(took, func(a, b *time.Duration) int { return int(*a - *b) })
-		return *took[len(took)*99/100], nil
+		err := requests.Wait()
+		return latencies{p99(slices.Concat(reads, changes)), p99(reads), p99(changes)}, err
 	}
+}
+
+// latencies are 99th percentiles.
+type latencies struct{ all, reads, changes time.Duration }
+
+func (l latencies) String() string {
+	return fmt.Sprintf("%.1f ms (reads %.1f, changes %.1f)", l.all.Seconds()*1e3, l.reads.Seconds()*1e3, l.changes.Seconds()*1e3)
+}
+
+func p99(took []*time.Duration) time.Duration {
+	if len(took) == 0 {
+		return 0
+	}
+	slices.SortFunc(took, func(a, b *time.Duration) int { return int(*a - *b) })
+	return *took[len(took)*99/100]
 }
 
 // each does n pieces of work, 32 at a time.

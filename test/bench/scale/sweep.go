@@ -57,11 +57,11 @@ func sweep(ctx context.Context) error {
 		return err
 	}
 	took := time.Since(*r.firstCall.Load())
-	p99, err := stop()
+	latency, err := stop()
 	cpu, peak := s.kill()
-	fmt.Printf("Swept %d BMCs, %d of them dead, in %.1f s. API p99 %.1f ms; server CPU %.1f s, peak %d MiB.\n",
-		*bmcs, *bmcs-alive, took.Seconds(), p99.Seconds()*1e3, cpu.Seconds(), peak)
-	if took > sweepLimit || p99 > latencyGoal {
+	fmt.Printf("Swept %d BMCs, %d of them dead, in %.1f s. API p99 %s; server CPU %.1f s, peak %d MiB.\n",
+		*bmcs, *bmcs-alive, took.Seconds(), latency, cpu.Seconds(), peak)
+	if took > sweepLimit || latency.all > latencyGoal {
 		err = errors.Join(err, fmt.Errorf("the goal is %s with a p99 under %s", sweepLimit, latencyGoal))
 	}
 	return errors.Join(err, checkMemory(peak))
