@@ -3,7 +3,7 @@ run:
   tests: true
   timeout: 15m
   allow-parallel-runners: true
-  build-tags: [qemu, peers, boot, guest, interop, install, soak, ui]
+  build-tags: [qemu, peers, boot, guest, interop, install, openstack, soak, ui]
 linters:
   default: standard
   enable:

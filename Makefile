@@ -12,7 +12,7 @@ QEMU_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:buil
 QEMU_TEST := go test -vet=off -tags qemu -count=1 -p 1 -timeout 60m
 
 .NOTPARALLEL:
-.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long test-boot test-agent test-ui bench-ui interop soak dist test-install bench bench-scale bench-agent conformance test-peers lint
+.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long test-boot test-agent test-ui bench-ui interop soak dist test-install bench bench-scale bench-agent conformance test-peers test-openstack lint
 
 build:
 	go build -o bin/ ./cmd/...
@@ -91,12 +91,16 @@ interop: packages
 	scripts/peers/install
 	go test -tags interop -count=1 -timeout 60m ./test/interop
 
+test-openstack: packages
+	scripts/peers/install openstack
+	go test -tags openstack -count=1 -timeout 60m ./test/openstack
+
 # For a trial: make soak SOAK='-length 1s -lease 6s'
 soak: packages
 	go test -tags soak -count=1 -v -timeout 60m -run TestSoak ./test/soak $(SOAK)
 
 lint: $(LINT)
-	go vet -tags qemu,peers,boot,guest,interop,install,soak,ui ./...
+	go vet -tags qemu,peers,boot,guest,interop,install,openstack,soak,ui ./...
 	$(LINT) run ./...
 
 $(LINT):

@@ -120,6 +120,8 @@ func (h *ramdiskHost) rescue(s state) error {
 	if err := (rescue.Server{Hash: s.RescueHash, HostKey: s.HostKey, Shell: "/bin/sh", Home: "/root", Log: h.log}).Start(listener); err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	// Neutron now moves the machine to the tenant's network.
+	h.network.ExpectMove()
 	return nil
 }
 

@@ -74,6 +74,9 @@ func (c *call) permitEnrolment(n *model.Node) error {
 	if n.DisablePowerOff {
 		rules = append(rules, nodeFieldRules["disable_power_off"])
 	}
+	if namesOtherNetworks("", n.DriverInfo) {
+		rules = append(rules, networksRule)
+	}
 	if c.may("node:create", policy.Target{}) {
 		return c.require(nodeTarget(n), rules...)
 	}
@@ -171,6 +174,15 @@ func (c *call) permitPatched(r store.Reader, rec any, p patch) error {
 	case !isNode:
 		// A part may have been moved to another node.
 		return c.permitOnNode(r, rec, "update")
+	case p.touches("driver_info") && !c.may(networksRule, nodeTarget(n)):
+		old, err := store.Nodes.Get(r, n.UUID)
+		if err != nil {
+			return err
+		} else if namesOtherNetworks(old.DriverInfo, n.DriverInfo) {
+			return c.require(nodeTarget(n), networksRule)
+		}
+	}
+	switch {
 	case p.touches("automated_clean") && !c.api.Flows.CleansAutomatically(n) && !c.may("node:disable_cleaning", c.target):
 		return c.require(c.target, "node:disable_cleaning")
 	case p.touches("parent_node") && n.Parent != "":
@@ -178,6 +190,14 @@ func (c *call) permitPatched(r store.Reader, rec any, p patch) error {
 		return err
 	}
 	return nil
+}
+
+// networksRule guards the keys of driver_info that name the agent's networks. Ports
+// are made there with Ingot's own login, which reaches every project's.
+const networksRule = "node:update:networks"
+
+func namesOtherNetworks(before, after model.Object) bool {
+	return slices.ContainsFunc(model.AgentNetworks(), func(n model.Network) bool { return before.Text(n.Setting()) != after.Text(n.Setting()) })
 }
 
 // permitOrder applies the rules for the steps of a provision request.

@@ -19,6 +19,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/metrics"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/peer"
 )
 
@@ -198,7 +199,11 @@ func (c *call) logIn() (err error) {
 	if c.actor.User = "anonymous@" + host; c.caller != nil {
 		c.actor = model.Actor{User: c.caller.User, Project: c.caller.Project}
 	}
-	c.request = c.request.WithContext(fleet.WithActor(c.ctx(), c.actor))
+	ctx := fleet.WithActor(c.ctx(), c.actor)
+	if !c.may("cloud:any_project", policy.Target{}) {
+		ctx = openstack.WithAsker(ctx, openstack.Asker{Project: c.caller.Project, Token: c.caller.Token})
+	}
+	c.request = c.request.WithContext(ctx)
 	return nil
 }
 
@@ -217,7 +222,8 @@ func (c *call) account(took time.Duration) {
 }
 
 func (c *call) refuse(err error) {
-	if !errors.Is(err, auth.ErrNoLogin) {
+	refusal, isRefusal := errors.AsType[*auth.Refusal](err)
+	if !isRefusal {
 		c.fail(err)
 		return
 	}
@@ -225,6 +231,6 @@ func (c *call) refuse(err error) {
 		Message string `json:"message"`
 		Code    int    `json:"code"`
 	}
-	c.Header().Set("WWW-Authenticate", `Basic realm="Baremetal API"`)
+	c.Header().Set("WWW-Authenticate", refusal.Challenge)
 	_ = c.reply(http.StatusUnauthorized, map[string]problem{"error": {err.Error(), http.StatusUnauthorized}})
 }

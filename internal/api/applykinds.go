@@ -25,7 +25,7 @@ func (a *API) batchKinds() map[manifest.Kind]batchKind {
 		},
 		manifest.PortGroup: &batched[model.PortGroup]{
 			resource: a.portGroups(), updateRule: "portgroup:update", unique: []string{"name", "address"},
-			match: matchPortGroup, takeOver: a.Fleet.PortGroups.TakeOver,
+			match: matchPortGroup, state: []string{"internal_info"}, takeOver: a.Fleet.PortGroups.TakeOver,
 			tidy: func(_ *item, field string, g *model.PortGroup) error { return tidyAddress(field, &g.Address) },
 		},
 		manifest.Port: &batched[model.Port]{

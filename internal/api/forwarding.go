@@ -11,7 +11,7 @@ import (
 
 // nearHardware lists the starts of the paths, under a node, whose answer needs
 // the node's BMC, or the files and settings of the servers that reach it.
-var nearHardware = []string{"states/", "management/", "vmedia", "vendor_passthru", "validate", "plan", "steps", "console"}
+var nearHardware = []string{"states/", "management/", "vmedia", "vendor_passthru", "validate", "plan", "steps", "console", "vifs"}
 
 // forwarding makes the routes that need a node's hardware run on a server of
 // the node's conductor group.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/ingot-metal/ingot/internal/fabric"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -13,21 +14,25 @@ import (
 func (a *API) networkRoutes() []route {
 	const vifs = "/v1/nodes/{ident}/vifs"
 	return []route{
-		get(vifs, 28, onNode(listVIFs)),
+		get(vifs, 28, onNode(a.listVIFs)),
 		post(vifs, 28, onNode(a.attachVIF)),
 		remove(vifs+"/{vif}", 28, onNode(func(c *call, n *model.Node) error {
-			return c.done(http.StatusNoContent, a.Fleet.Nodes.DetachVIF(c.ctx(), n.UUID, c.path("vif")))
+			return c.done(http.StatusNoContent, a.Fleet.Nodes.DetachVIF(c.ctx(), n, c.path("vif")))
 		})),
 		post("/v1/events", 54, a.takeEvents),
 	}
 }
 
-func listVIFs(c *call, n *model.Node) error {
+func (a *API) listVIFs(c *call, n *model.Node) error {
+	ids, err := a.Fleet.Nodes.VIFs(c.ctx(), n)
+	if err != nil {
+		return err
+	}
 	type vif struct {
 		ID string `json:"id"`
 	}
 	vifs := []vif{}
-	for _, id := range n.VIFs {
+	for _, id := range ids {
 		vifs = append(vifs, vif{id})
 	}
 	return c.ok(map[string][]vif{"vifs": vifs})
@@ -46,26 +51,28 @@ func (a *API) attachVIF(c *call, n *model.Node) error {
 	if body.Has("port_uuid") && body.Has("portgroup_uuid") && c.version >= 67 {
 		return model.Invalid.Errorf("A VIF can name a port_uuid or a portgroup_uuid, but not both.")
 	}
-	if err := belongsTo(c, n, store.Ports, "port_uuid", body); err != nil {
+	port, err := partNamed(c, n, store.Ports, "port_uuid", body)
+	if err != nil {
 		return err
 	}
-	if err := belongsTo(c, n, store.PortGroups, "portgroup_uuid", body); err != nil {
+	group, err := partNamed(c, n, store.PortGroups, "portgroup_uuid", body)
+	if err != nil {
 		return err
 	}
-	return c.done(http.StatusNoContent, a.Fleet.Nodes.AttachVIF(c.ctx(), n.UUID, id))
+	return c.done(http.StatusNoContent, a.Fleet.Nodes.AttachVIF(c.ctx(), n, id, fabric.Choice{Port: port, Group: group}))
 }
 
-// belongsTo checks that a member of body, if it is there, names a record of the node.
-func belongsTo[T any](c *call, n *model.Node, table *store.Table[T], key string, body model.Object) error {
+// partNamed returns a member of body, which if it is there must name a record of the node.
+func partNamed[T any](c *call, n *model.Node, table *store.Table[T], key string, body model.Object) (string, error) {
 	if !body.Has(key) || c.version < 67 {
-		return nil
+		return "", nil
 	}
 	id, _ := model.ParseUUID(body.Text(key))
 	found, err := table.Count(c.read(), store.Equal("uuid", id), store.Equal("node_uuid", n.UUID))
 	if err == nil && found == 0 {
-		return model.Invalid.Errorf("The %s does not belong to node %s.", key, n.Label())
+		return "", model.Invalid.Errorf("The %s does not belong to node %s.", key, n.Label())
 	}
-	return err
+	return id, err
 }
 
 const maxEvents = 500

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -55,7 +56,7 @@ func (a *API) summary(c *call) error {
 		Caller *caller                 `json:"caller"`
 	}{Total: sum.Total, States: sum.States, Groups: sum.Groups}
 	if c.caller != nil {
-		reply.Caller = &caller{c.caller.User, optional(c.caller.Project), c.caller.Roles}
+		reply.Caller = &caller{cmp.Or(c.caller.UserName, c.caller.User), optional(cmp.Or(c.caller.ProjectName, c.caller.Project)), c.caller.Roles}
 	}
 	return c.ok(reply)
 }

@@ -32,8 +32,8 @@ func (a *API) portGroups() *resource[model.PortGroup] {
 			flagField("standalone_ports_supported", func(g *model.PortGroup) *bool { return &g.StandalonePorts }).set(writable),
 			objectField("extra", func(g *model.PortGroup) *model.Object { return &g.Extra }).set(writable),
 			objectField("properties", func(g *model.PortGroup) *model.Object { return &g.Properties }).set(writable).checked(bonding),
-			// Only Neutron's network interfaces would set these two.
-			constantField[model.PortGroup]("internal_info", "{}"),
+			objectField("internal_info", func(g *model.PortGroup) *model.Object { return &g.InternalInfo }),
+			// Ingot makes no group by itself.
 			constantField[model.PortGroup]("dynamic_portgroup", "false").from(111),
 			linkField("ports", "portgroups", record),
 		),

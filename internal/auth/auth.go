@@ -3,7 +3,6 @@
 package auth
 
 import (
-	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -13,8 +12,19 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// ErrNoLogin means that a request lacks valid credentials.
-var ErrNoLogin = errors.New("the user name or password is missing or wrong")
+// A Refusal means that a request lacks valid credentials.
+type Refusal struct {
+	Reason string
+	// Challenge is for the header WWW-Authenticate.
+	Challenge string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+const basicChallenge = `Basic realm="Baremetal API"`
+
+// ErrNoLogin is the Refusal of a user name and password.
+var ErrNoLogin = &Refusal{"the user name or password is missing or wrong", basicChallenge}
 
 // Authenticator names the caller of a request, or refuses it. A nil caller
 // means that there are no logins, and so no rules.

@@ -47,7 +47,7 @@ func TestBasic(t *testing.T) {
 		}
 	}
 	for range 100 {
-		expect("ann", "first", "&{ann web [member]} <nil>")
+		expect("ann", "first", "&{ann web [member] ")
 	}
 	if hashes != 1 {
 		t.Errorf("bcrypt ran %d times", hashes)

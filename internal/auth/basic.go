@@ -50,7 +50,7 @@ func LoadBasic(path string, roles map[string]string) (*Basic, error) {
 		if b.callers == nil {
 			b.callers = map[string]*policy.Caller{}
 		}
-		b.callers[user] = &policy.Caller{User: user, Project: project, Roles: []string{role}}
+		b.callers[user] = &policy.Caller{User: user, Project: project, Roles: []string{role}, ServiceProject: "service"}
 	}
 	var err error
 	b.file, err = reload.New(func() (*users, error) {

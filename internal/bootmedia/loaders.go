@@ -61,6 +61,16 @@ func LoaderName(family model.Loader, firmware Firmware) string {
 	return ""
 }
 
+// IsLoader reports whether a path or URL ends in one of the names that LoaderName returns.
+func IsLoader(location string) bool {
+	for _, l := range networkLoaders {
+		if location == l.name || strings.HasSuffix(location, "/"+l.name) {
+			return true
+		}
+	}
+	return false
+}
+
 func discLoaders(arch model.Arch) ([]grubBuild, error) {
 	switch arch {
 	case model.X86:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -11,20 +12,24 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/openstack"
 )
 
 const defaultURL = "http://127.0.0.1:6385"
 
 // A cloud says how to reach a server, in the terms of clouds.yaml.
 type cloud struct {
-	Override string `yaml:"baremetal_endpoint_override"`
-	AuthType string `yaml:"auth_type"`
-	CACert   string `yaml:"cacert"`
-	Verify   *bool  `yaml:"verify"`
+	Override  string `yaml:"baremetal_endpoint_override"`
+	AuthType  string `yaml:"auth_type"`
+	CACert    string `yaml:"cacert"`
+	Verify    *bool  `yaml:"verify"`
+	Region    string `yaml:"region_name"`
+	Interface string `yaml:"interface"`
 	// OpenStack's clients take these both under auth and beside it.
 	Auth  login `yaml:"auth"`
 	Outer login `yaml:",inline"`
@@ -34,6 +39,29 @@ type login struct {
 	Endpoint string `yaml:"endpoint"`
 	Username string `yaml:"username"`
 	Password string `yaml:"password"`
+
+	URL               string `yaml:"auth_url"`
+	UserID            string `yaml:"user_id"`
+	UserDomainName    string `yaml:"user_domain_name"`
+	UserDomainID      string `yaml:"user_domain_id"`
+	ProjectName       string `yaml:"project_name"`
+	ProjectID         string `yaml:"project_id"`
+	ProjectDomainName string `yaml:"project_domain_name"`
+	ProjectDomainID   string `yaml:"project_domain_id"`
+	SystemScope       string `yaml:"system_scope"`
+	CredentialID      string `yaml:"application_credential_id"`
+	CredentialSecret  string `yaml:"application_credential_secret"`
+}
+
+// login fills the gaps under auth with what stands beside it.
+func (c cloud) login() login {
+	merged := reflect.ValueOf(&c.Auth).Elem()
+	for i := range merged.NumField() {
+		if merged.Field(i).IsZero() {
+			merged.Field(i).Set(reflect.ValueOf(c.Outer).Field(i))
+		}
+	}
+	return c.Auth
 }
 
 func (a *app) connect() (*client.Client, error) {
@@ -41,13 +69,23 @@ func (a *app) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.client()
+}
+
+func (c cloud) client() (_ *client.Client, err error) {
+	var session *openstack.Session
+	if c.usesKeystone() {
+		if session, c.Override, err = c.logIn(context.Background()); err != nil {
+			return nil, err
+		}
+	}
 	address, err := url.Parse(c.endpoint())
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" ||
 		address.RawQuery != "" || address.Fragment != "" {
 		return nil, usagef("the server's URL must look like %s", defaultURL)
 	}
 	if c.AuthType == "http_basic" && address.User == nil {
-		address.User = url.UserPassword(cmp.Or(c.Auth.Username, c.Outer.Username), cmp.Or(c.Auth.Password, c.Outer.Password))
+		address.User = url.UserPassword(c.login().Username, c.login().Password)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = maxWaits
@@ -55,7 +93,9 @@ func (a *app) connect() (*client.Client, error) {
 		return nil, err
 	}
 	api := client.New(address.String())
-	api.HTTP.Transport = transport
+	if api.HTTP.Transport = transport; session != nil {
+		api.HTTP.Transport = withToken{transport, session}
+	}
 	return api, nil
 }
 
@@ -68,17 +108,19 @@ func (a *app) findServer() (cloud, error) {
 	case direct.Override != "":
 	case os.Getenv("OS_ENDPOINT") != "":
 		// This login belongs to this endpoint, and is sent to no other.
-		direct.Override, direct.AuthType = os.Getenv("OS_ENDPOINT"), os.Getenv("OS_AUTH_TYPE")
-		direct.Auth = login{Username: os.Getenv("OS_USERNAME"), Password: os.Getenv("OS_PASSWORD")}
+		direct = cloudOfEnvironment()
+		direct.Override = os.Getenv("OS_ENDPOINT")
 	case os.Getenv("OS_CLOUD") != "":
 		return loadCloud(os.Getenv("OS_CLOUD"))
+	case os.Getenv("OS_AUTH_URL") != "":
+		direct = cloudOfEnvironment()
 	default:
 		direct.Override = defaultURL
 	}
 	return direct, nil
 }
 
-func (c cloud) endpoint() string { return cmp.Or(c.Override, c.Auth.Endpoint, c.Outer.Endpoint) }
+func (c cloud) endpoint() string { return cmp.Or(c.Override, c.login().Endpoint) }
 
 func (c cloud) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: c.Verify != nil && !*c.Verify}
@@ -109,11 +151,8 @@ func loadCloud(name string) (cloud, error) {
 	if _, err := c.merge(name, searchPath("OS_CLIENT_SECURE_FILE", "secure.yaml")); err != nil {
 		return c, err
 	}
-	if c.AuthType != "" && c.AuthType != "none" && c.AuthType != "http_basic" {
-		return c, fmt.Errorf("cloud %q has auth_type %q; only none and http_basic are supported", name, c.AuthType)
-	}
-	if c.endpoint() == "" {
-		return c, fmt.Errorf("cloud %q has neither baremetal_endpoint_override nor endpoint; Keystone's catalog is not supported", name)
+	if c.endpoint() == "" && !c.usesKeystone() {
+		return c, fmt.Errorf("cloud %q has neither baremetal_endpoint_override nor endpoint, and no login to Keystone", name)
 	}
 	return c, nil
 }

@@ -56,13 +56,15 @@ func TestCloudWithTLSAndALogin(t *testing.T) {
 
 func TestBadClouds(t *testing.T) {
 	for clouds, want := range map[string]string{
-		"clouds: {other: {}}":                    `cloud named "lab"`,
-		"clouds: {lab: {auth_type: v3password}}": "only none and http_basic",
-		"clouds: {lab: {auth: {auth_url: a}}}":   "catalog is not supported",
-		"clouds:\n  lab:\n    auth: hunter2":     "line 3",
+		"clouds: {other: {}}":                                     `cloud named "lab"`,
+		"clouds: {lab: {auth_type: v3totp}}":                      `"v3totp" is not supported`,
+		"clouds: {lab: {auth_type: none}}":                        "neither baremetal_endpoint_override nor endpoint",
+		"clouds: {lab: {auth_type: v3password}}":                  "auth_url is missing",
+		"clouds: {lab: {auth: {auth_url: a, password: hunter2}}}": "auth_url must be an http or https URL",
+		"clouds:\n  lab:\n    auth: hunter2":                      "line 3",
 	} {
 		isolate(t, clouds, "")
-		if _, err := loadCloud("lab"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := (&app{cloud: "lab"}).connect(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", clouds, err)
 		}
 	}

@@ -25,6 +25,13 @@ type BootFiles struct {
 type PXE struct {
 	KernelParams     string        `option:"kernel_append_params" default:"nofb vga=normal" doc:"Kernel parameters for the ramdisk. A node's own value may include them as %default%."`
 	BootRetryTimeout time.Duration `option:"boot_retry_timeout" doc:"Restart a machine, up to twice, whose agent has not got its token after this long; 0 turns that off."`
+	CacheMiB         int           `option:"image_cache_size" default:"20480" doc:"The MiB of Glance's images to keep. Those used within the hour stay, even beyond that."`
+	CacheMinutes     int           `option:"image_cache_ttl" default:"10080" doc:"After this many minutes unused, one is removed at the next download."`
+}
+
+// CacheLifetime is CacheMinutes, up to a century.
+func (p PXE) CacheLifetime() time.Duration {
+	return time.Duration(min(p.CacheMinutes, 5e7)) * time.Minute
 }
 
 // Netboot is the group [netboot], which Ironic does not have.

@@ -17,6 +17,7 @@ type Config struct {
 	Booting
 	RedfishTypes
 	VendorTypes
+	OpenStack
 	IPMI       IPMI       `group:"ipmi"`
 	Console    Console    `group:"console"`
 	SensorData SensorData `group:"sensor_data"`
@@ -29,11 +30,13 @@ type Default struct {
 	Host                 string   `option:"host" doc:"This server's name in reservations and history. Default: the host name."`
 	Debug                bool     `option:"debug" doc:"Log every request and phase."`
 	StatePath            string   `option:"state_path" doc:"The data folder, as --data-dir."`
-	AuthStrategy         string   `option:"auth_strategy" choices:"noauth,http_basic" doc:"How clients log in. If unset, the API serves only a loopback address, with no login."`
+	AuthStrategy         string   `option:"auth_strategy" choices:"noauth,http_basic,keystone" doc:"How clients log in. If unset, the API serves only a loopback address, with no login."`
 	BasicAuthUserFile    string   `option:"http_basic_auth_user_file" default:"/etc/ironic/htpasswd" doc:"An htpasswd file with bcrypt hashes. A change takes effect without a restart."`
 	EnabledHardwareTypes []string `option:"enabled_hardware_types" doc:"The hardware types on offer. Default: all."`
 	DefaultResourceClass string   `option:"default_resource_class" doc:"The resource class of a node that is created without one."`
 	WebCA                string   `option:"webserver_verify_ca" doc:"A PEM file of the authorities for HTTPS boot, which the ilo5 step clear_ca_certificates spares. It has no other use."`
+
+	CloudDefaults
 }
 
 // API is the group [api].
@@ -135,6 +138,8 @@ type Ingot struct {
 	UserRoles   map[string]string `option:"user_roles" doc:"Roles for the users of the htpasswd file, as ann:admin,bo:member@project. If unset, every user is an admin."`
 	ReadTimeout time.Duration     `option:"request_read_timeout" default:"120" min:"0.1" doc:"How long a client may take to send a request; its headers get 10 seconds at most."`
 	LockWait    time.Duration     `option:"lock_wait" default:"3" doc:"How long a request waits for a locked node before it gets 409."`
+	CloudWait   time.Duration     `option:"cloud_wait" default:"300" min:"0.001" doc:"How long an operation waits for Neutron or Glance to come back, or for a port to become active."`
+	PortSweep   time.Duration     `option:"port_sweep_interval" default:"60" min:"0.001" doc:"How often Neutron is searched for ports that an operation could not remove."`
 	PeerAddress string            `option:"peer_address" doc:"On PostgreSQL, the address or name at which this server takes requests from the others. Default: the API's address or, if that is a wildcard, [DEFAULT]host."`
 	PeerPort    int               `option:"peer_port" doc:"Its port. Default: any free one."`
 	Lease       time.Duration     `option:"lease_time" default:"20" min:"1" doc:"On PostgreSQL, how long a silent server keeps its work. It stops acting after three quarters of this time."`

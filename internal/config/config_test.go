@@ -76,9 +76,9 @@ func TestLaterSourcesWin(t *testing.T) {
 }
 
 func TestAnOptionWithNoEffectIsNamed(t *testing.T) {
-	_, warnings, err := load(t, []string{"OS_NOVA__PASSWORD=canary"}, "[conductor]\nautomated_claen = true\n[neutron]\npassword = canary")
+	_, warnings, err := load(t, []string{"OS_NOVA__PASSWORD=canary"}, "[conductor]\nautomated_claen = true\n[swift]\npassword = canary")
 	text := strings.Join(warnings, "\n")
-	for _, want := range []string{`[conductor]automated_claen. Did you mean "automated_clean"?`, "[neutron]password", "OS_NOVA__PASSWORD"} {
+	for _, want := range []string{`[conductor]automated_claen. Did you mean "automated_clean"?`, "[swift]password", "OS_NOVA__PASSWORD"} {
 		if err != nil || !strings.Contains(text, want) || strings.Contains(text, "canary") {
 			t.Errorf("%v: want %q in %s", err, want, text)
 		}
@@ -91,7 +91,7 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		"[conductor]\nclean_callback_timeout = 0":         "not a number from 1",
 		"[conductor]\nmax_concurrent_clean = 1.5":         "not a whole number",
 		"[conductor]\nclean_step_priority_override = a.b": "key:value",
-		"[DEFAULT]\nauth_strategy = keystone":             "choose from noauth, http_basic",
+		"[DEFAULT]\nauth_strategy = kerberos":             "choose from noauth, http_basic",
 		"[fake]\npower_delay = 3,1":                       "backwards",
 		"[database]\n\ncanary-password\n":                 "line 3",
 		strings.Repeat("#", maxFileSize+1):                "larger than 4 MiB",

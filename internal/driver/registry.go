@@ -26,7 +26,10 @@ func (h HardwareType) Offers(kind model.InterfaceKind) []Choice {
 	case model.BootInterface, model.DeployInterface, model.ManagementInterface, model.PowerInterface:
 		return choices
 	case model.NetworkInterface, model.StorageInterface:
-		return append(choices, Choice{"noop", noop{}})
+		if slices.ContainsFunc(choices, func(c Choice) bool { return c.Name == "noop" }) {
+			return choices
+		}
+		return append(choices, Passive("noop"))
 	case model.RAIDInterface: // as in Ironic, the agent's is never the default
 		if i := slices.IndexFunc(choices, func(c Choice) bool { return c.Name == string(ViaAgent) }); i >= 0 {
 			return slices.Insert(choices, i, Choice{"no-raid", absent{kind}})
@@ -90,6 +93,9 @@ func (r Registry) Complete(n *model.Node) error {
 	}
 	return nil
 }
+
+// Passive returns a choice for which no driver has anything to do.
+func Passive(name string) Choice { return Choice{name, noop{}} }
 
 // noop is an interface whose whole job is to leave things as they are.
 type noop struct{}

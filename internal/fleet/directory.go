@@ -37,7 +37,7 @@ func (d Directory) Payload(ctx context.Context, mac string) (*netboot.Payload, e
 	if err != nil || !port.PXEEnabled || n.Boot.Payload.Kernel == "" || n.Boot.Payload.Keys != "" {
 		return nil, err
 	}
-	return d.locate(n.Boot.Payload), nil
+	return d.locate(ctx, n.Boot.Payload)
 }
 
 // Discovery implements netboot.Directory.
@@ -49,17 +49,22 @@ func (d Directory) Discovery(arch model.Arch) (*netboot.Payload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.locate(payload), nil
+	return d.locate(context.Background(), payload)
 }
 
-func (d Directory) locate(p model.Payload) *netboot.Payload {
-	source := func(location string) netboot.Source {
-		if location = d.s.Flows.Locate(location); filepath.IsAbs(location) {
-			return netboot.Source{Path: location}
+func (d Directory) locate(ctx context.Context, p model.Payload) (*netboot.Payload, error) {
+	located := &netboot.Payload{Params: p.Params, Arch: p.Arch, Loader: p.Loader}
+	for source, name := range map[*netboot.Source]string{&located.Kernel: p.Kernel, &located.Ramdisk: p.Ramdisk} {
+		switch location, err := d.s.Flows.Resolve(ctx, name); {
+		case err != nil:
+			return nil, err
+		case filepath.IsAbs(location):
+			source.Path = location
+		default:
+			source.URL = location
 		}
-		return netboot.Source{URL: location}
 	}
-	return &netboot.Payload{Kernel: source(p.Kernel), Ramdisk: source(p.Ramdisk), Params: p.Params, Arch: p.Arch, Loader: p.Loader}
+	return located, nil
 }
 
 // Medium implements netboot.Directory.
@@ -89,7 +94,14 @@ func (d Directory) Medium(ctx context.Context, node, key string) (*netboot.Mediu
 	if n.LastSign.At.Before(n.StateChangedAt) {
 		d.note(ctx, n, "boot medium")
 	}
-	medium := &netboot.Medium{Path: p.ISO, Payload: *d.locate(p), NetworkData: p.NetworkData}
+	located, err := d.locate(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	medium := &netboot.Medium{Payload: *located, NetworkData: p.NetworkData}
+	if medium.Path, err = d.s.Flows.Resolve(ctx, p.ISO); err != nil {
+		return nil, err
+	}
 	if p.HasToken {
 		medium.Token = keys.Token
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/console"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fabric"
 	"github.com/ingot-metal/ingot/internal/flow"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -104,7 +105,7 @@ func (s *Services) patiently(ctx context.Context, try func() error) error {
 // unlocked returns an error while a server is acting on the node.
 func unlocked(n *model.Node) error {
 	if n.Reservation == "" {
-		return nil
+		return fabric.Free(n)
 	}
 	return model.Locked.Errorf("Node %s is locked by host %s, please retry after the current operation is completed.", n.Label(), n.Reservation)
 }

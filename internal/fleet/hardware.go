@@ -71,6 +71,7 @@ func (f Hardware) Validate(ctx context.Context, ident string) (map[model.Interfa
 	for _, kind := range model.InterfaceKinds() {
 		results[kind] = m.Validate(kind)
 	}
-	results[model.DeployInterface] = f.s.Flows.CheckDeploy(m)
+	results[model.DeployInterface] = f.s.Flows.ValidateDeploy(ctx, m)
+	results[model.NetworkInterface] = f.s.Flows.ValidateNetwork(ctx, m)
 	return results, nil
 }

@@ -45,7 +45,10 @@ func (f Nodes) Update(ctx context.Context, ident string, edit func(store.Reader,
 			if err := checkAllocated(tx, &old, n); err != nil {
 				return err
 			}
-			return f.check(tx, &old, n)
+			if err := f.check(tx, &old, n); err != nil {
+				return err
+			}
+			return checkNetworkInterface(tx.Reader, &old, n)
 		})
 		return err
 	})
@@ -78,7 +81,7 @@ func (f Nodes) Delete(ctx context.Context, ident string) error {
 		switch {
 		case err != nil:
 			return err
-		case n.Reservation != "":
+		case unlocked(n) != nil:
 			return unlocked(n)
 		case n.Protected:
 			return model.Forbidden.Errorf("Node %s is protected and cannot be deleted.", n.Label())
@@ -182,7 +185,7 @@ func (f Nodes) check(tx *store.Tx, old, n *model.Node) error {
 // checkSwitches refuses a misspelt setting now, not in the middle of a deploy.
 func checkSwitches(old, n *model.Node) error {
 	if n.DriverInfo != old.DriverInfo {
-		for _, key := range []string{"fast_track", "has_dedicated_power_supply"} {
+		for _, key := range []string{"fast_track", "has_dedicated_power_supply", "fail_on_binding_failure"} {
 			if _, err := n.DriverInfo.Bool(key, false); err != nil {
 				return model.Invalid.Errorf("driver_info.%w", err)
 			}

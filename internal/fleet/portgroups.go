@@ -13,12 +13,20 @@ func newPortGroups(s *Services) PortGroups {
 		s: s, table: store.PortGroups, node: func(g *model.PortGroup) *string { return &g.NodeUUID },
 		check: checkPortGroup,
 		mayChange: func(n *model.Node, old, g *model.PortGroup) error {
+			if g.NodeUUID != old.NodeUUID || g.Address != old.Address {
+				if err := withoutVIF(n, old.InternalInfo, "The address and node of a port group cannot change"); err != nil {
+					return err
+				}
+			}
 			if g.NodeUUID != old.NodeUUID || g.PhysicalNetwork != old.PhysicalNetwork {
 				return mayRewire(n, "The node and physical_network of a port group")
 			}
 			return nil
 		},
-		mayDelete: func(tx *store.Tx, _ *model.Node, g *model.PortGroup) error {
+		mayDelete: func(tx *store.Tx, n *model.Node, g *model.PortGroup) error {
+			if err := withoutVIF(n, g.InternalInfo, "A port group cannot be deleted"); err != nil {
+				return err
+			}
 			ports, err := store.Ports.Count(tx.Reader, store.Equal("portgroup_uuid", g.UUID))
 			if err == nil && ports > 0 {
 				return model.Invalid.Errorf("Port group %s cannot be deleted, because it has %d ports.", g.UUID, ports)

@@ -13,11 +13,11 @@ func newPorts(s *Services) Ports {
 	return Ports{
 		s: s, table: store.Ports, node: func(p *model.Port) *string { return &p.NodeUUID },
 		check: checkPort, mayChange: mayChangePort,
-		mayDelete: func(_ *store.Tx, n *model.Node, _ *model.Port) error {
+		mayDelete: func(_ *store.Tx, n *model.Node, p *model.Port) error {
 			if n.State.Passing() && !n.Maintenance {
 				return model.Conflict.Errorf("A port of node %s cannot be deleted in the state %q, unless the node is in maintenance.", n.Label(), n.State)
 			}
-			return nil
+			return withoutVIF(n, p.InternalInfo, "A port cannot be deleted")
 		},
 	}
 }
@@ -26,6 +26,11 @@ func mayChangePort(n *model.Node, old, p *model.Port) error {
 	inUse := n.State == lifecycle.Active || n.InstanceUUID != "" || (n.State.Passing() && n.State != lifecycle.InspectWait)
 	if (p.Address != old.Address || p.NodeUUID != old.NodeUUID) && inUse && !n.Maintenance {
 		return model.Conflict.Errorf("The address and node of a port cannot change while node %s has an instance or an operation, unless it is in maintenance.", n.Label())
+	}
+	if p.Address != old.Address || p.NodeUUID != old.NodeUUID || p.PortGroupUUID != old.PortGroupUUID {
+		if err := withoutVIF(n, old.InternalInfo, "The address, node and port group of a port cannot change"); err != nil {
+			return err
+		}
 	}
 	if p.PortGroupUUID != old.PortGroupUUID || p.PXEEnabled != old.PXEEnabled ||
 		p.LocalLinkConnection != old.LocalLinkConnection || p.PhysicalNetwork != old.PhysicalNetwork {

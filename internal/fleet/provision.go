@@ -156,6 +156,8 @@ func (f Provision) begin(tx *store.Tx, old *model.Node, t lifecycle.Transition, 
 		}
 	}
 	n.LastError = ""
+	// Ports that an earlier operation left are made anew.
+	n.Network = model.NetworkState{On: n.Network.On, Settled: n.Network.Settled && !n.Network.Temporary()}
 	if t.Work != lifecycle.CleanWork && t.Work != lifecycle.DeployWork && t.Work != lifecycle.VerifyWork {
 		n.Agent = model.AgentSession{}
 	}

@@ -17,6 +17,9 @@ import (
 func (j *job) aimAtPayload(ctx context.Context) error {
 	boot := j.Node.Boot
 	if boot.Payload == (model.Payload{}) {
+		if err := j.checkInstanceMayStart(); err != nil {
+			return err
+		}
 		if err := j.releaseMedium(ctx); err != nil {
 			return err
 		}

@@ -40,7 +40,10 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 	if err != nil {
 		return nil, err
 	}
-	phases := []engine.Phase{repeat("offer the ramdisk", j.offerRamdisk)}
+	phases, err := j.readyRamdisk(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for attempt := range bootRetries + 1 {
 		// A second reset of a machine on its way into the ramdisk loses nothing.
 		boot := p.reboot(false, model.Repeat)
@@ -61,6 +64,12 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 		phases[i].Preparatory, phases[i].Interruptible = true, true
 	}
 	return when(func() bool { return !arrived() }, phases...), nil
+}
+
+// readyRamdisk returns the phases after which a start brings the machine up in the ramdisk.
+func (j *job) readyRamdisk(ctx context.Context) ([]engine.Phase, error) {
+	move, err := j.moveTo(ctx, agentNetworks[j.Op.Work])
+	return append([]engine.Phase{j.persistent("offer the ramdisk", j.offerRamdisk)}, move...), err
 }
 
 // tokenless is true while no agent can be at work, so that a restart harms nothing.

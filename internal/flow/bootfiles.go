@@ -143,7 +143,7 @@ func (f *Flows) completePayload(way bootWay, p model.Payload, params ...string) 
 }
 
 func isURL(location string) bool {
-	return !filepath.IsAbs(location) && strings.Contains(location, "://")
+	return !filepath.IsAbs(location) && strings.Contains(location, "://") && !strings.HasPrefix(location, model.GlanceScheme)
 }
 
 func (f *Flows) checkLoader(way bootWay, params string) error {
@@ -154,13 +154,18 @@ func (f *Flows) checkLoader(way bootWay, params string) error {
 		return cmp.Or(bootmedia.CheckGRUBParams(params), loaders.CheckDisc(way.Arch))
 	case way.loader == model.GRUB:
 		return cmp.Or(bootmedia.CheckGRUBParams(params), loaders.CheckNetwork(way.loader, way.Firmware))
-	case c.Interface != "" || c.Proxy:
+	case c.Interface != "" || c.Proxy || (way.node != nil && way.node.UsesNeutron() && f.Config.DHCP.Provider == "neutron"):
 		return loaders.CheckNetwork(way.loader, way.Firmware)
 	}
 	return nil // Another DHCP server may have an iPXE of its own.
 }
 
 func (f *Flows) namedFile(what, location string) (string, error) {
+	if id, inGlance := model.GlanceID(location); inGlance && f.Glance == nil {
+		return "", fmt.Errorf("the %s: %w", what, errNoGlance)
+	} else if inGlance {
+		return model.GlanceScheme + id, nil
+	}
 	resolved, err := f.bootFile(location)
 	if errors.Is(err, model.NotFound) {
 		return "", model.Invalid.Errorf("the %s: %s", what, err.Error())
@@ -206,8 +211,12 @@ func (f *Flows) fetchPayload(ctx context.Context, p model.Payload) error {
 	if p.Kernel == "" || p.Loader == model.IPXE {
 		return nil
 	}
-	if err := f.Downloads().Refresh(ctx, f.Locate(p.Kernel)); err != nil {
-		return err
+	for _, location := range []string{p.Kernel, p.Ramdisk} {
+		if isURL(location) {
+			if err := f.Downloads().Refresh(ctx, location); err != nil {
+				return err
+			}
+		}
 	}
-	return f.Downloads().Refresh(ctx, f.Locate(p.Ramdisk))
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fabric"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -32,8 +33,12 @@ func (j *job) corePhases(ctx context.Context, step model.Step) ([]engine.Phase, 
 	case bootInstance:
 		return j.bootInstance(ctx)
 	default:
-		// The only network interface is noop, whose one network is the tenant's too.
-		return nil, nil
+		move, err := j.moveTo(ctx, model.TenantNetwork)
+		if fabric.Switched(j.Node) {
+			// An agent is left only if the request turned tear_down_agent off.
+			move = slices.Insert(move, 0, j.flush(), j.lockDown())
+		}
+		return move, err
 	}
 }
 
@@ -66,11 +71,15 @@ func (j *job) tearDownAgent(ctx context.Context) ([]engine.Phase, error) {
 	if !p.supply.Resets() {
 		return []engine.Phase{j.collectLogs(false), j.flush(), p.stop(driver.Off)}, nil
 	}
-	// The disks were flushed first and a reset follows, so an agent that has
-	// fallen silent is as good as one that says it is locked down.
-	lockDown := then(j.farewell("lock down", agentproto.CommandLockdown, struct{}{}, nil), j.endSession)
-	lockDown.When = func() bool { return j.Node.Agent.Ready() }
-	return []engine.Phase{j.collectLogs(true), j.flush(), lockDown}, nil
+	return []engine.Phase{j.collectLogs(true), j.flush(), j.lockDown()}, nil
+}
+
+// lockDown comes after a flush and before a reset, so an agent that has fallen
+// silent is as good as one that says it is locked down.
+func (j *job) lockDown() engine.Phase {
+	phase := then(j.farewell("lock down", agentproto.CommandLockdown, struct{}{}, nil), j.endSession)
+	phase.When = func() bool { return j.Node.Agent.Ready() }
+	return phase
 }
 
 // bootInstance restarts the machine into the tenant's system.
@@ -87,15 +96,27 @@ func (j *job) bootInstance(ctx context.Context) ([]engine.Phase, error) {
 	if err != nil {
 		return nil, err
 	}
-	offer := repeat("offer the instance", func(ctx context.Context) error {
+	phases := []engine.Phase{j.persistent("offer the instance", func(ctx context.Context) error {
 		j.endSession()
 		if !networked {
 			return nil
 		}
-		return j.offerInstance(ctx)
-	})
+		err := j.offerInstance(ctx)
+		if err == nil {
+			// The tenant's ports need boot options, which may have changed.
+			j.Update(func(n *model.Node) { n.Network.Settled = false })
+		}
+		return err
+	})}
+	if fabric.Switched(j.Node) && p.supply.Resets() {
+		phases = slices.Insert(phases, 0, j.lockDown())
+	}
+	move, err := j.moveTo(ctx, model.TenantNetwork)
+	if err != nil {
+		return nil, err
+	}
 	// A second reset would hit the tenant's system in the middle of its boot.
-	phases := append([]engine.Phase{offer}, p.reboot(false, model.Halt)...)
+	phases = slices.Concat(phases, move, p.reboot(false, model.Halt))
 	last := &phases[len(phases)-1]
 	*last = then(*last, j.leftRamdisk)
 	return phases, nil
@@ -106,7 +127,7 @@ func (j *job) offerInstance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.prepareFor(ctx, payload); err != nil {
+	if err := j.prepareFor(ctx, payload, false); err != nil {
 		return err
 	}
 	j.Update(func(n *model.Node) { n.Boot = model.BootState{Payload: payload} })
@@ -142,6 +163,6 @@ func (j *job) tearDown(ctx context.Context) ([]engine.Phase, error) {
 		// A reset ends a system that lives in memory. One on disk would only start again.
 		stop = when(func() bool { return j.inRamdisk() || method == driver.Ramdisk }, stop...)
 	}
-	withdraw := when(func() bool { return inband.IsLocal(j.Node.InstanceInfo.Text("image_source")) }, repeat("withdraw the image", j.withdrawImage))
+	withdraw := when(func() bool { return inband.IsServed(j.Node.InstanceInfo.Text("image_source")) }, repeat("withdraw the image", j.withdrawImage))
 	return slices.Concat(withdraw, []engine.Phase{j.dismissAgent()}, stop), err
 }

@@ -6,15 +6,20 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fabric"
+	"github.com/ingot-metal/ingot/internal/imagecache"
 	"github.com/ingot-metal/ingot/internal/inspection"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/netboot/publish"
+	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
@@ -26,7 +31,13 @@ type Flows struct {
 	// Inspection processes the data that agents post.
 	Inspection *inspection.Processor
 	// Publisher offers local images to agents.
-	Publisher driver.Publisher
+	Publisher *publish.Folder
+	// Fabric is nil without Neutron, and so are Glance and Images without Glance.
+	Fabric *fabric.Fabric
+	Glance *openstack.Glance
+	Images *imagecache.Cache
+	// BootServer is where Neutron's DHCP is to send a machine.
+	BootServer netip.AddrPort
 	// AgentParams returns the kernel parameters by which an agent finds a server.
 	AgentParams func() string
 	// AgentTransport, if set, wraps the transport of every request to an agent.
@@ -49,6 +60,8 @@ const (
 	stepResume       = "resume_instance"
 	stepAbandon      = "abandon_ramdisk"
 	stepDismiss      = "dismiss_agent"
+	stepLeaveNetwork = "leave_network"
+	stepReleaseVIFs  = "release_vifs"
 )
 
 func own(names ...string) []model.Step {
@@ -77,6 +90,13 @@ func NewOperation(work lifecycle.Work, request model.Request) *model.Operation {
 		plan = append(own(stepAwaitUpdates), plan...)
 	}
 	return &model.Operation{Work: work, Request: request, Plan: plan}
+}
+
+// endOnNeutron adds a step to the end of the plan, unless the node has no use for it.
+func (j *job) endOnNeutron(name string) {
+	if j.Node.UsesNeutron() && !slices.ContainsFunc(j.Op.Plan, func(s model.Step) bool { return s.ID() == name }) {
+		j.Op.Plan = append(slices.Clip(j.Op.Plan), own(name)...)
+	}
 }
 
 // job is one claim on an operation, with the machine that it acts on.
@@ -109,12 +129,14 @@ func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]
 	case stepAdopt:
 		return []engine.Phase{repeat("adopt", j.adopt)}, nil
 	case stepInspect:
+		j.endOnNeutron(stepLeaveNetwork)
 		return j.inspect(ctx)
 	case stepRescue:
 		return j.rescue(ctx)
 	case stepUnrescue:
 		return j.unrescue(ctx)
 	case stepTearDown:
+		j.endOnNeutron(stepReleaseVIFs)
 		return j.tearDown(ctx)
 	case stepPlan:
 		return []engine.Phase{repeat("plan", j.plan)}, nil
@@ -130,12 +152,24 @@ func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]
 		return []engine.Phase{j.collectLogs(true), j.dismissAgent()}, nil
 	case stepAbandon:
 		return j.abandonRamdisk(ctx)
+	case stepLeaveNetwork:
+		return []engine.Phase{j.leaveNetwork()}, nil
+	case stepReleaseVIFs:
+		return []engine.Phase{j.releaseVIFs()}, nil
 	}
 	return nil, fmt.Errorf("this Ingot does not know the step %q", step.Name)
 }
 
 // Unwind implements engine.Flow.
 func (f *Flows) Unwind(t *engine.Task) []model.Step {
+	// If Neutron is what failed a tear-down, the sweep goes on trying.
+	if t.Node.Network.Temporary() && t.Op.Work != lifecycle.PowerWork && t.Op.Step().Name != stepReleaseVIFs && t.Op.Step().Name != stepLeaveNetwork {
+		return append(unwindBoot(t), own(stepLeaveNetwork)...)
+	}
+	return unwindBoot(t)
+}
+
+func unwindBoot(t *engine.Task) []model.Step {
 	switch {
 	case t.Op.Work == lifecycle.PowerWork:
 		return nil

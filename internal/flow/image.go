@@ -24,12 +24,13 @@ import (
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-// writeImage has the agent write the image. A local file is on offer for just that long.
+// writeImage has the agent write the image. One that Ingot serves is on offer for just that long.
 func (j *job) writeImage(ctx context.Context, step model.Step) ([]engine.Phase, error) {
 	phases, err := j.runInBand(ctx, step, j.imageArgs)
-	if err != nil || !inband.IsLocal(j.Node.InstanceInfo.Text("image_source")) {
+	if err != nil || !inband.IsServed(j.Node.InstanceInfo.Text("image_source")) {
 		return phases, err
 	}
+	phases = slices.Insert(phases, 0, j.fetchDiskImage())
 	last := &phases[len(phases)-1]
 	run := last.Run
 	last.Run = func(ctx context.Context) (model.Outcome, error) {
@@ -51,13 +52,24 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	if target.InstanceInfo, err = j.Store.Read(ctx).Reveal(j.Node.UUID, store.InstanceInfo, j.Node.InstanceInfo); err != nil {
 		return "", err
 	}
+	cached, err := j.diskImage()
+	if err != nil {
+		return "", err
+	}
+	target.InstanceInfo = j.imageInfo(target.InstanceInfo)
 	var args agentproto.WriteImageArgs
 	if args.Image, err = inband.Image(&target, j.Config.Agent.AllowMD5); err != nil {
 		return "", err
 	}
-	if inband.IsLocal(args.Image.URLs[0]) {
+	switch {
+	case cached != nil:
+		var file string
+		if file, err = j.awaitImage(ctx, *cached, j.patience()); err == nil {
+			args.Image.URLs[0], err = j.Publisher.Share(ctx, j.Node.UUID, j.publishedName(), file)
+		}
+	case inband.IsLocal(args.Image.URLs[0]):
 		err = j.publishImage(ctx, &args.Image)
-	} else {
+	default:
 		args.Image, err = inband.Resolve(ctx, http.DefaultTransport, &target, args.Image)
 	}
 	if err != nil {
@@ -115,7 +127,7 @@ func (j *job) publishImage(ctx context.Context, image *agentproto.ImageInfo) err
 }
 
 func (j *job) withdrawImage(ctx context.Context) error {
-	if !inband.IsLocal(j.Node.InstanceInfo.Text("image_source")) {
+	if !inband.IsServed(j.Node.InstanceInfo.Text("image_source")) {
 		return nil
 	}
 	return j.Publisher.Withdraw(ctx, j.Node.UUID, j.publishedName())
@@ -125,7 +137,7 @@ func (j *job) withdrawImage(ctx context.Context) error {
 // Only a whole-disk image under a BIOS, on a plain disk, needs none.
 func (j *job) installBootloader(ctx context.Context) ([]engine.Phase, error) {
 	written := slices.ContainsFunc(j.Op.Plan, func(s model.Step) bool { return s.ID() == writeImage && j.isCore(s) })
-	if !written || j.machine.Target.BootMode != model.UEFI && !inband.IsPartition(j.Node.InstanceInfo) && !hasSoftwareRAID(j.Node) {
+	if !written || j.machine.Target.BootMode != model.UEFI && !inband.IsPartition(j.imageInfo(j.Node.InstanceInfo)) && !hasSoftwareRAID(j.Node) {
 		return nil, nil
 	}
 	return j.withAgent(ctx, j.talk("install the boot loader", model.Observe, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
@@ -158,7 +170,7 @@ func (j *job) bootloaderCommand(ctx context.Context, agent *agentclient.Client) 
 		return agentproto.Command{}, err
 	}
 	// On an array, GRUB is run from the root file system, which only the user can name in a whole-disk image.
-	if named := j.Node.InstanceInfo.Text("image_rootfs_uuid"); named != "" && hasSoftwareRAID(j.Node) {
+	if named := j.imageInfo(j.Node.InstanceInfo).Text("image_rootfs_uuid"); named != "" && hasSoftwareRAID(j.Node) {
 		uuids.Root = named
 	}
 	params := agentproto.BootloaderParams{ESPUUID: uuids.ESP, BootMode: string(j.machine.Target.BootMode)}

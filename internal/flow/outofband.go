@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fabric"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -41,11 +42,15 @@ func (j *job) outOfBandPhases(ctx context.Context, m *machine.Machine, definitio
 		}
 		return j.runScript(ctx, definition, call)
 	}
+	var first []engine.Phase
 	if definition.Reboots && m == j.machine {
 		run = then(run, j.endSession)
+		// The BMC may restart the machine into whatever is on its disk.
+		first = when(func() bool { return fabric.Switched(j.Node) && !definition.NeedsRamdisk }, j.leaveNetwork())
+		first[0].Preparatory = true
 	}
 	if definition.Script == nil {
-		return []engine.Phase{run}, nil
+		return append(first, run), nil
 	}
 	run.Crash = model.Observe
 	asked, err := j.powerForScript(ctx, m, step)
@@ -54,7 +59,7 @@ func (j *job) outOfBandPhases(ctx context.Context, m *machine.Machine, definitio
 		inBand, err = j.agentForScript(ctx, step)
 		asked = append(asked, inBand...)
 	}
-	return append([]engine.Phase{run}, asked...), err
+	return append(append(first, run), asked...), err
 }
 
 // agentForScript returns the phases that run the agent's half of a step, and
@@ -110,7 +115,11 @@ func (j *job) powerForScript(ctx context.Context, m *machine.Machine, step model
 		}
 		if j.mayBootAgent(step) {
 			// Otherwise it would start whatever the last tenant left on its disk.
-			reboot = slices.Insert(reboot, 0, repeat("offer the ramdisk", j.offerRamdisk))
+			ready, err := j.readyRamdisk(ctx)
+			if err != nil {
+				return nil, err
+			}
+			reboot = append(ready, reboot...)
 		}
 	}
 	back := repeat("go on", func(context.Context) error {

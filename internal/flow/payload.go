@@ -45,11 +45,15 @@ func (f *Flows) bootFile(location string) (string, error) {
 	return resolved, nil
 }
 
-// isPrivate keeps the keys and the database from being served, even if the
-// data folder lies in an allowed one.
+// isPrivate keeps the keys, the database and tenants' images from being served,
+// even if the data folder lies in an allowed one.
 func (f *Flows) isPrivate(path string) bool {
 	data, err := filepath.EvalSymlinks(f.Config.Default.StatePath)
-	return (err == nil && filepath.Dir(path) == data) || within(path, []string{f.Config.Agent.LogsPath}) ||
+	private := []string{f.Config.Agent.LogsPath}
+	if f.Images != nil {
+		private = append(private, f.Images.Dir, f.Publisher.Dir)
+	}
+	return (err == nil && filepath.Dir(path) == data) || within(path, private) ||
 		strings.HasSuffix(f.Config.Database.Connection, "/"+strings.TrimSuffix(filepath.Base(path), "-wal"))
 }
 

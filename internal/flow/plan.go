@@ -169,6 +169,7 @@ func (j *job) setPlan(steps []model.Step) {
 		closing = stepResume
 	}
 	j.Op.Plan = slices.Concat(j.Op.Plan[:j.Op.Cursor+1], steps, own(closing))
+	j.endOnNeutron(stepLeaveNetwork)
 }
 
 // plan is the first step of a clean, a deploy or a service.
@@ -190,6 +191,7 @@ func (j *job) plan(ctx context.Context) error {
 		return err
 	}
 	j.keepLiveAgent(ctx)
+	j.prefetch(ctx)
 	// A deploy asks the agent in its own step, after those of higher priority.
 	if !plan.Complete && j.Op.Work != lifecycle.DeployWork {
 		plan.Steps = own(stepListInBand)

@@ -15,14 +15,27 @@ import (
 // Prepare completes a request, and refuses what is sure to fail. As in Ironic,
 // a bad clean or service step is found later, and fails the operation.
 func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work, request *model.Request) error {
-	if work == lifecycle.VerifyWork || work == lifecycle.AdoptWork || request.Verb == lifecycle.Provide {
+	if work == lifecycle.VerifyWork || request.Verb == lifecycle.Provide {
 		return nil
 	}
 	m, err := f.Machines.Bind(ctx, n)
 	if err != nil {
 		return err
 	}
+	if request.Images, err = f.instanceImages(ctx, m, work); err != nil {
+		return err
+	}
+	if work == lifecycle.AdoptWork {
+		if n.Network.Temporary() {
+			// The sweep would take the instance's networks with them.
+			return model.Unavailable.Errorf("The Neutron ports of the node's last operation are not yet removed. Try again later.")
+		}
+		return nil
+	}
 	if err := m.Validate(model.PowerInterface); err != nil {
+		return err
+	}
+	if err := f.prepareNetworks(ctx, m, work, *request); err != nil {
 		return err
 	}
 	switch work {
@@ -31,7 +44,7 @@ func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work,
 	case lifecycle.RescueWork:
 		return f.checkInBand(m, model.RescueInterface, work)
 	case lifecycle.DeployWork:
-		if err := f.CheckDeploy(m); err != nil {
+		if err := f.checkDeploy(m); err != nil {
 			return err
 		}
 		if err := addTemplates(f.Store.Read(ctx), n, request); err != nil {
@@ -48,8 +61,15 @@ func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work,
 	return err
 }
 
-// CheckDeploy checks the settings that a deploy needs.
-func (f *Flows) CheckDeploy(m *machine.Machine) error {
+// ValidateDeploy checks the settings and the images that a deploy needs.
+func (f *Flows) ValidateDeploy(ctx context.Context, m *machine.Machine) error {
+	if _, err := f.instanceImages(ctx, m, lifecycle.DeployWork); err != nil {
+		return err
+	}
+	return f.checkDeploy(m)
+}
+
+func (f *Flows) checkDeploy(m *machine.Machine) error {
 	if m.Method(model.DeployInterface) != driver.Ramdisk {
 		return f.checkInBand(m, model.DeployInterface, lifecycle.DeployWork)
 	}

@@ -16,7 +16,7 @@ import (
 // FastTrack reports whether a node's agent may stay up between operations.
 func (f *Flows) FastTrack(n *model.Node) bool {
 	on, err := n.DriverInfo.Bool("fast_track", f.Config.Deploy.FastTrack)
-	return on && err == nil
+	return on && err == nil && !n.UsesNeutron()
 }
 
 func (j *job) endSession() { j.Update(func(n *model.Node) { n.Agent = model.AgentSession{} }) }
@@ -53,7 +53,7 @@ func (j *job) offerRamdisk(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.prepareFor(ctx, payload); err != nil {
+	if err := j.prepareFor(ctx, payload, true); err != nil {
 		return err
 	}
 	j.Update(func(n *model.Node) {
@@ -65,7 +65,10 @@ func (j *job) offerRamdisk(ctx context.Context) error {
 // prepareFor fetches a payload's files, and makes sure that the machine has the
 // port that DHCP or lookup will know it by. A node with no ports at all gets
 // those that its BMC knows of.
-func (j *job) prepareFor(ctx context.Context, payload model.Payload) error {
+func (j *job) prepareFor(ctx context.Context, payload model.Payload, forAgent bool) error {
+	if err := j.fetchCloudFiles(ctx, payload, forAgent); err != nil {
+		return err
+	}
 	if err := j.fetchPayload(ctx, payload); err != nil {
 		return err
 	}
@@ -147,10 +150,13 @@ func (j *job) leaveRamdisk(ctx context.Context) ([]engine.Phase, error) {
 	// ironic-python-agent asks for its token only after it has posted its inventory.
 	if j.FastTrack(j.Node) && (j.Node.Agent.TokenHash != "" || j.Op.Work == lifecycle.InspectWork) {
 		// If the machine is restarted, it should come back as a plain agent.
-		return []engine.Phase{logs, repeat("keep the agent", func(context.Context) error {
+		return []engine.Phase{logs, j.persistent("keep the agent", func(ctx context.Context) error {
 			// An image keeps its URL for as long as it is in the drive.
 			payload, err := j.agentPayload(j.machine, lifecycle.CleanWork)
-			if err == nil && payload.Keys == "" {
+			if err != nil || payload.Keys != "" {
+				return err
+			}
+			if err = j.fetchCloudFiles(ctx, payload, true); err == nil {
 				j.Update(func(n *model.Node) { n.Boot.Payload = payload })
 			}
 			return err
@@ -169,7 +175,8 @@ func (j *job) stopRamdisk(ctx context.Context) ([]engine.Phase, error) {
 	}
 	phases := []engine.Phase{p.stop(driver.Off)}
 	if p.supply.NeverOff != nil {
-		phases = p.reboot(false, model.Repeat)
+		// It comes up in whatever is on its disk.
+		phases = append([]engine.Phase{j.leaveNetwork()}, p.reboot(false, model.Repeat)...)
 	}
 	last := &phases[len(phases)-1]
 	*last = j.thenLeave(*last)

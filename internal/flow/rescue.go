@@ -18,7 +18,9 @@ func (j *job) rescue(ctx context.Context) ([]engine.Phase, error) {
 	params := agentproto.RescueParams{Password: j.Op.Request.RescueHash, Hashed: true}
 	// If the agent is silent after a crash, nobody knows whether a login works.
 	finalize := j.farewell("set the password", agentproto.CommandFinalizeRescue, params, engine.ErrHalt)
-	return j.withAgent(ctx, finalize, j.dismissAgent())
+	// The agent has ended by then, and the system that it leaves must stay up.
+	handOver := when(j.awayFrom(model.TenantNetwork), j.connect(model.TenantNetwork, false)...)
+	return j.withAgent(ctx, append([]engine.Phase{finalize, j.dismissAgent()}, handOver...)...)
 }
 
 func (j *job) unrescue(ctx context.Context) ([]engine.Phase, error) {

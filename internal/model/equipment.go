@@ -12,10 +12,10 @@ type Chassis struct {
 // PortGroup is a bond of ports of one node.
 type PortGroup struct {
 	Record
-	NodeUUID, Name, Address, Mode string
-	PhysicalNetwork, Category     string
-	StandalonePorts               bool
-	Extra, Properties             Object
+	NodeUUID, Name, Address, Mode   string
+	PhysicalNetwork, Category       string
+	StandalonePorts                 bool
+	Extra, Properties, InternalInfo Object
 }
 
 // VolumeConnector is a name by which storage knows a node, such as an IQN.

@@ -67,6 +67,7 @@ type Node struct {
 	Progress, CleanStep, DeployStep, ServiceStep Object
 
 	Boot     BootState
+	Network  NetworkState
 	Agent    AgentSession
 	LastSign Sign
 }

@@ -56,6 +56,8 @@ type Request struct {
 	DisableRamdisk bool   `json:"disable_ramdisk,omitempty"`
 	// RescueHash is a crypt(3) hash; the password itself is not kept.
 	RescueHash string `json:"rescue_hash,omitempty"`
+	// Images are those of Glance that the actor was found to have access to.
+	Images []CloudImage `json:"images,omitempty"`
 
 	Power        PowerTarget   `json:"power,omitempty"`
 	PowerTimeout time.Duration `json:"power_timeout,omitempty"`

@@ -85,6 +85,7 @@ func (l *Link) Forward(w http.ResponseWriter, r *http.Request, caller *policy.Ca
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = "https", serverName, r.URL.RawQuery
 			p.Out.Header.Del("Authorization")
+			p.Out.Header.Del(auth.TokenHeader)
 			p.Out.Header.Del("Cookie")
 			p.Out.Header.Set(originHeader, base64.StdEncoding.EncodeToString(from))
 		},

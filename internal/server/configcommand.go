@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
@@ -60,10 +61,21 @@ func review(c *config.Config, findings []config.Finding) []config.Finding {
 	} else if strings.Contains(c.Database.Connection, "ironic") {
 		revise("[database]connection", config.Honoured, "This must not be Ironic's database. Give Ingot its own, and fill it with `ingot import`.")
 	}
-	if _, err := authenticator(c); err != nil {
+	s, all := &Server{log: slog.New(slog.DiscardHandler)}, *c
+	if _, err := authenticator(c, s.log); err != nil {
 		revise("[DEFAULT]auth_strategy", config.Refused, err.Error()+".")
 	}
-	s, all := &Server{log: slog.New(slog.DiscardHandler)}, *c
+	if _, err := withNetworks(c, nil); err != nil {
+		revise("[DEFAULT]default_network_interface", config.Refused, err.Error()+".")
+	}
+	for _, group := range []struct {
+		name string
+		config.Service
+	}{{"neutron", c.Neutron.Service}, {"glance", c.Glance.Service}} {
+		if _, err := openstack.NewSession(openstack.Kind{}, group.Service); err != nil && group.InUse() {
+			revise("["+group.name+"]auth_url", config.Refused, err.Error()+".")
+		}
+	}
 	all.Default.EnabledHardwareTypes = nil
 	registry, _ := s.hardware(&all) // Only a choice of types can fail.
 	for _, closer := range s.closers {

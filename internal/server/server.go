@@ -83,7 +83,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err := complete(c); err != nil {
 		return nil, err
 	}
-	authenticator, err := authenticator(c)
+	authenticator, err := authenticator(c, s.log)
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +102,20 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if registry, err = withNetworks(c, append(registry, opts.Seams.Hardware...)); err != nil {
+		return nil, err
+	}
 	db, err := store.Open(ctx, store.Options{Dir: c.Default.StatePath, URL: c.Database.Connection, Host: c.Default.Host, BeforeWrite: opts.Seams.BeforeWrite})
 	if err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, db.Close)
 
-	machines := &machine.Binder{Store: db, Registry: append(registry, opts.Seams.Hardware...), DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
+	machines := &machine.Binder{Store: db, Registry: registry, DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
 	flows := &flow.Flows{Config: c, Publisher: s.publisher(c), Store: db, Machines: machines, AgentParams: s.agentParams, AgentTransport: opts.Seams.AgentTransport}
+	if err := s.joinCloud(c, flows); err != nil {
+		return nil, err
+	}
 	tuning := engine.Options{Host: c.Default.Host, Log: s.log, Grace: grace, Lease: c.Ingot.Lease}
 	if opts.Seams.Abrupt {
 		tuning.Grace = 0
@@ -152,7 +158,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	watcher := &watch.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Log: s.log}
+	watcher := &watch.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Fabric: flows.Fabric, Log: s.log}
 	for _, run := range []func(context.Context){watcher.Run, consoles.Run, func(ctx context.Context) { db.RunFeed(ctx, s.log) }} {
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
 			run(ctx)
@@ -189,8 +195,16 @@ func complete(c *config.Config) (err error) {
 	return nil
 }
 
-func authenticator(c *config.Config) (auth.Authenticator, error) {
+func authenticator(c *config.Config, log *slog.Logger) (auth.Authenticator, error) {
 	switch {
+	case c.Default.AuthStrategy == "keystone" && len(c.Ingot.UserRoles) > 0:
+		return nil, errors.New("[ingot]user_roles is for http_basic; Keystone has roles of its own")
+	case c.Default.AuthStrategy == "keystone":
+		keystone, err := auth.NewKeystone(c, log)
+		if err != nil {
+			return nil, fmt.Errorf("[keystone_authtoken]: %w", err)
+		}
+		return keystone, nil
 	case c.Default.AuthStrategy == "http_basic":
 		return auth.LoadBasic(c.Default.BasicAuthUserFile, c.Ingot.UserRoles)
 	case c.Policy.File != "" || len(c.Ingot.UserRoles) > 0:
@@ -200,7 +214,7 @@ func authenticator(c *config.Config) (auth.Authenticator, error) {
 	case auth.IsLoopback(c.API.HostIP):
 		return auth.Local{}, nil
 	}
-	return nil, fmt.Errorf("anyone who can reach %q could erase your machines: set [DEFAULT]auth_strategy to http_basic, or to noauth if you mean that", cmp.Or(c.API.HostIP, "0.0.0.0"))
+	return nil, fmt.Errorf("anyone who can reach %q could erase your machines: set [DEFAULT]auth_strategy to http_basic or keystone, or to noauth if you mean that", cmp.Or(c.API.HostIP, "0.0.0.0"))
 }
 
 // Addr is where the API is served.

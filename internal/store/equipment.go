@@ -23,6 +23,7 @@ var PortGroups = newTable("portgroups", "Port group", func(g *model.PortGroup) *
 	flag("standalone_ports_supported", func(g *model.PortGroup) *bool { return &g.StandalonePorts }),
 	object("extra", func(g *model.PortGroup) *model.Object { return &g.Extra }),
 	object("properties", func(g *model.PortGroup) *model.Object { return &g.Properties }),
+	object("internal_info", func(g *model.PortGroup) *model.Object { return &g.InternalInfo }),
 )
 
 // VolumeConnectors is the table of volume connectors.

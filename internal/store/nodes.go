@@ -52,6 +52,7 @@ func nodeTable() *Table[model.Node] {
 		stamp("inspection_started_at", func(n *model.Node) *time.Time { return &n.InspectionStartedAt }),
 		stamp("inspection_finished_at", func(n *model.Node) *time.Time { return &n.InspectionFinishedAt }),
 		encoded("boot", func(n *model.Node) *model.BootState { return &n.Boot }),
+		quiet(encoded("network", func(n *model.Node) *model.NetworkState { return &n.Network })),
 		quiet(encoded("agent", func(n *model.Node) *model.AgentSession { return &n.Agent })),
 		quiet(encoded("last_sign", func(n *model.Node) *model.Sign { return &n.LastSign })),
 		object("progress", func(n *model.Node) *model.Object { return &n.Progress }),

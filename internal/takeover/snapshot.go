@@ -49,7 +49,7 @@ func (s *Source) Read(ctx context.Context, skip []string) (*Snapshot, error) {
 	} else if rules > 0 {
 		snapshot.note("", "Inspection rules are not imported, and Ironic has %d.", rules)
 	}
-	snapshot.note("", "History, inventories, cached BIOS and firmware data, VIFs and the times at which records were made are not imported.")
+	snapshot.note("", "History, inventories, cached BIOS and firmware data, the VIFs of the network interface noop, and the times at which records were made are not imported.")
 	return snapshot, snapshot.checkStill(ctx, s, nodes)
 }
 

@@ -1,6 +1,6 @@
-// Package watch does the periodic work: it reads power states and sensors, and
-// trims history. It takes no lock, so it never makes a request wait. Each
-// server watches only its share of the nodes.
+// Package watch does the periodic work: it reads power states and sensors, trims
+// history, and sweeps up Neutron's ports. The readings take no lock, so they never
+// make a request wait. Each server watches only its share of the nodes.
 package watch
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/engine"
+	"github.com/ingot-metal/ingot/internal/fabric"
 	"github.com/ingot-metal/ingot/internal/machine"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -23,7 +24,9 @@ type Watcher struct {
 	Store    *store.Store
 	Engine   *engine.Engine
 	Machines *machine.Binder
-	Log      *slog.Logger
+	// Fabric is nil without Neutron.
+	Fabric *fabric.Fabric
+	Log    *slog.Logger
 
 	// strikes counts, for each node, the bad power readings in a row.
 	strikes sync.Map
@@ -64,6 +67,9 @@ func (w *Watcher) Run(ctx context.Context) {
 	if c.HistoryMaxEntries > 0 {
 		every(c.HistoryCleanup, "history", w.trimHistory)
 	}
+	if w.Fabric != nil {
+		every(w.Config.Ingot.PortSweep, "Neutron's ports", w.sweepPorts)
+	}
 	tasks.Wait()
 	w.visits.Wait()
 }
@@ -83,6 +89,20 @@ func (w *Watcher) readSensors(ctx context.Context, m *machine.Machine) error {
 		}
 		return store.SensorReports.Put(tx, m.Node.UUID, model.SensorReport{ReadAt: model.Now(), Sensors: sensors})
 	})
+}
+
+// sweepPorts runs on one server of each group, as not every group need have Neutron.
+func (w *Watcher) sweepPorts(ctx context.Context) error {
+	roster := w.Store.Roster()
+	for _, other := range roster.Live {
+		if other.Group == roster.Self.Group {
+			if !roster.IsSelf(other) {
+				return nil
+			}
+			break
+		}
+	}
+	return w.Fabric.Sweep(ctx, roster.Self.Group)
 }
 
 func (w *Watcher) trimHistory(ctx context.Context) error {

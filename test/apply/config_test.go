@@ -25,7 +25,7 @@ deploy_kernel = http://$my_ip/kernel
 kernel_append_params = nofb rootpwd="a canary"
 [molds]
 password = canary
-[neutron]
+[swift]
 password = canary
 `)}, "would not start: 2 refused, 4 unsupported", `Did you mean \"clean_callback_timeout\"`, "Ingot lacks snmp")
 	var findings []config.Finding
@@ -40,7 +40,7 @@ password = canary
 		"refused [DEFAULT]auth_strategy keystone", "unsupported [DEFAULT]enabled_hardware_types ipmi,snmp", "ignored [DEFAULT]transport_url",
 		"refused [database]connection mysql+pymysql://******@db/ironic", "ignored [conductor]automated_clean true", "honoured [conductor]automated_clean false",
 		"unsupported [conductor]clean_callback_timeut", "unsupported [conductor]deploy_kernel http://$my_ip/kernel",
-		"honoured [pxe]kernel_append_params nofb rootpwd=******", "honoured [molds]password ******", "unsupported [neutron]password",
+		"honoured [pxe]kernel_append_params nofb rootpwd=******", "honoured [molds]password ******", "unsupported [swift]password",
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
@@ -48,7 +48,10 @@ password = canary
 }
 
 func TestConfigCheckExitCodes(t *testing.T) {
-	for text, code := range map[string]int{"[DEFAULT]\nhost = a\nrpc_transport = none": 0, "[api]\nhost_ip = 0.0.0.0": 1, "[api]\ncanary": 1} {
+	for text, code := range map[string]int{"[DEFAULT]\nhost = a\nrpc_transport = none": 0, "[api]\nhost_ip = 0.0.0.0": 1, "[api]\ncanary": 1,
+		"[neutron]\nauth_url = http://localhost": 1, "[DEFAULT]\ndefault_network_interface = neutron": 1,
+		"[DEFAULT]\ndefault_network_interface = neutron\n[neutron]\nauth_type = none\nendpoint_override = http://localhost": 0,
+	} {
 		run(t, code, "", []string{"config", "check", write(t, "ironic.conf", text)})
 	}
 	run(t, 2, "", []string{"config", "check"})

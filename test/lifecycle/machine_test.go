@@ -26,6 +26,8 @@ const (
 type machine struct {
 	w               *world
 	uuid, name, mac string
+	// vif is the tenant's port that was last attached.
+	vif string
 
 	mu sync.Mutex
 	state
@@ -66,12 +68,15 @@ type state struct {
 	// macs are those that the BMC lists.
 	macs []string
 	jobs int
+	// networks are those that Neutron has the machine on; see checkNetworks for breaches.
+	networks, breaches []string
 }
 
 func (m *machine) with(change func(*state)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change(&m.state)
+	m.checkNetworks()
 }
 
 func (m *machine) look() (s state) {

@@ -31,7 +31,8 @@ func (w *world) enrol(fields ...string) *machine {
 	w.expect(http.StatusCreated, "POST", "/v1/nodes", spec.JSON()).into(w.t, &created)
 	m.uuid = created.UUID
 	w.machines.Store(m.uuid, m)
-	w.expect(http.StatusCreated, "POST", "/v1/ports", fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, m.uuid, m.mac))
+	w.expect(http.StatusCreated, "POST", "/v1/ports", fmt.Sprintf(
+		`{"node_uuid": %q, "address": %q, "local_link_connection": {"switch_id": "02:00:00:00:00:01", "port_id": %q}}`, m.uuid, m.mac, m.name))
 	return m
 }
 
@@ -42,7 +43,11 @@ func (w *world) manageable(fields ...string) *machine {
 
 func (w *world) available(fields ...string) *machine {
 	w.t.Helper()
-	return w.manageable(fields...).run("provide", lifecycle.Available).set("/instance_info", imageInfo)
+	m := w.manageable(fields...).run("provide", lifecycle.Available).set("/instance_info", imageInfo)
+	if w.cloud != nil {
+		m.attach()
+	}
+	return m
 }
 
 func (w *world) active(fields ...string) *machine {

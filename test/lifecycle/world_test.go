@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/openstack/openstacktest"
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -52,6 +53,8 @@ type world struct {
 	t    *testing.T
 	dir  string
 	conf string
+	// cloud is nil unless the server is to use Neutron and Glance.
+	cloud *openstacktest.Cloud
 	// onWrite, if set, runs before each transaction.
 	onWrite atomic.Pointer[func(*servertest.Server)]
 
@@ -126,7 +129,12 @@ func (l *life) call(what string, act func() error) error {
 
 func newWorld(t *testing.T, conf string) *world {
 	t.Helper()
-	w := &world{t: t, dir: t.TempDir(), conf: quick + conf, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	return newWorldIn(t, nil, conf)
+}
+
+func newWorldIn(t *testing.T, cloud *openstacktest.Cloud, conf string) *world {
+	t.Helper()
+	w := &world{t: t, cloud: cloud, dir: t.TempDir(), conf: quick + conf, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
 	must(t, os.Mkdir(filepath.Join(w.dir, "ramdisk"), 0o700))
 	for _, name := range []string{"ingot.kernel", "ingot.initramfs"} {
 		must(t, os.WriteFile(filepath.Join(w.dir, "ramdisk", name), []byte(name), 0o600))
@@ -143,7 +151,7 @@ func newWorld(t *testing.T, conf string) *world {
 
 func (w *world) start() {
 	l := &life{}
-	l.server.Store(servertest.Start(w.t, servertest.Options{Conf: w.conf, Dir: w.dir, Seams: server.Seams{
+	l.server.Store(servertest.Start(w.t, servertest.Options{Conf: w.conf + w.serveCloud(l), Dir: w.dir, Seams: server.Seams{
 		Hardware: hardware(w, l), Abrupt: true,
 		AgentTransport: func(http.RoundTripper) http.RoundTripper { return agentNetwork{w, l} },
 		BeforeWrite: func() error {

@@ -33,7 +33,9 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 			err = m.apply(link, lease.ACK)
 		}
 		if err == nil {
-			m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet, "renewal", held != nil)
+			if held == nil || !held.ACK.YourIPAddr.Equal(lease.ACK.YourIPAddr) {
+				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet)
+			}
 			held, failures = lease, 0
 			if !m.waitRenewal(ctx, link, lease) {
 				return
@@ -96,7 +98,7 @@ func (m *Manager) waitRenewal(ctx context.Context, link netlink.Link, lease *ncl
 	half := lifetime(lease.ACK) / 2
 	due := lease.CreationTime.Add(min(lease.ACK.IPAddressRenewalTime(half), half))
 	for sleep(ctx, time.Second) {
-		if time.Now().After(due) || !hasCarrier(link) {
+		if time.Now().After(due) || !hasCarrier(link) || m.mayHaveMoved(lease.CreationTime) {
 			return true
 		}
 	}

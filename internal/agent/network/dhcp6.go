@@ -27,7 +27,11 @@ func (m *Manager) keepLease6(ctx context.Context, link netlink.Link) {
 		} else {
 			pause = min(time.Duration(failures)*500*time.Millisecond, 30*time.Second)
 		}
-		sleep(ctx, pause)
+		for began := time.Now(); time.Since(began) < pause && !m.mayHaveMoved(began); {
+			if !sleep(ctx, min(pause, time.Second)) {
+				return
+			}
+		}
 	}
 }
 

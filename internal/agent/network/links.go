@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -24,6 +25,9 @@ type Manager struct {
 	resolvConf string
 	cancel     context.CancelFunc
 	clients    sync.WaitGroup
+
+	// moveBy, if set, is until when the links may be put on another network with no warning.
+	moveBy atomic.Pointer[time.Time]
 
 	mu sync.Mutex
 	// dns holds each route metric's name servers, so that the boot link's come first.
@@ -90,6 +94,16 @@ func (m *Manager) adopt(ctx context.Context, known map[int]bool) {
 			}
 		})
 	}
+}
+
+// ExpectMove makes the clients ask again every few seconds for a while. A switch
+// can change a port's network without dropping its carrier.
+func (m *Manager) ExpectMove() { m.moveBy.Store(new(time.Now().Add(15 * time.Minute))) }
+
+// mayHaveMoved reports whether a lease that was got at that time is worth checking.
+func (m *Manager) mayHaveMoved(got time.Time) bool {
+	until := m.moveBy.Load()
+	return until != nil && time.Now().Before(*until) && time.Since(got) > 3*time.Second
 }
 
 // Stop ends the DHCP clients, and leaves the links as they are.

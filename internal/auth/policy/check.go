@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -110,9 +111,9 @@ func (p *parser) operand() (check, error) {
 
 var callerAttributes = map[string]func(*Caller) string{
 	"user_id":      func(c *Caller) string { return c.User },
-	"user_name":    func(c *Caller) string { return c.User },
+	"user_name":    func(c *Caller) string { return cmp.Or(c.UserName, c.User) },
 	"project_id":   func(c *Caller) string { return c.Project },
-	"project_name": func(c *Caller) string { return c.Project },
+	"project_name": func(c *Caller) string { return cmp.Or(c.ProjectName, c.Project) },
 	"system_scope": func(c *Caller) string {
 		if c.Project == "" {
 			return "all"
@@ -139,6 +140,10 @@ func (p *parser) atom(word string) (check, error) {
 	case kind == "rule" && value != "":
 		p.uses = append(p.uses, value)
 		return func(policy *Policy, caller *Caller, target Target) bool { return policy.Allows(value, caller, target) }, nil
+	case word == inServiceProject:
+		return func(_ *Policy, caller *Caller, _ Target) bool {
+			return caller.ServiceProject != "" && attribute(caller) == caller.ServiceProject
+		}, nil
 	case attribute == nil || value == "" || (wanted == nil && strings.Contains(value, "%(")):
 		// Taking it as false would open a door wherever it follows a "not".
 		return nil, fmt.Errorf("the check %q is not supported", word)

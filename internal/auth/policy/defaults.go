@@ -5,6 +5,8 @@ import "strings"
 // Prefix starts the name of every rule that guards a request.
 const Prefix = "baremetal:"
 
+const inServiceProject = "project_name:%(config.service_project_name)s"
+
 func anyOf(checks ...string) string { return "(" + strings.Join(checks, ") or (") + ")" }
 
 func system(role string) string { return "role:" + role + " and system_scope:all" }
@@ -21,7 +23,7 @@ func Defaults() map[string]string {
 		operator = anyOf(systemMember, system("service"), owner("service"))
 	)
 	rules := map[string]string{
-		"service_role":        "role:service and project_name:service",
+		"service_role":        "role:service and " + inServiceProject,
 		"admin_api":           "role:admin or role:administrator",
 		"is_node_owner":       "project_id:%(node.owner)s",
 		"is_node_lessee":      "project_id:%(node.lessee)s",
@@ -31,7 +33,7 @@ func Defaults() map[string]string {
 		"role:reader or role:service": "node:list port:list portgroup:list volume:list allocation:list runbook:list certificate:list",
 		systemReader: `node:list_all port:list_all portgroup:list_all volume:list_all allocation:list_all runbook:list_all
 			shards:get chassis:get conductor:get deploy_template:get inspection_rule:get inspection_rule:list_all
-			driver:get driver:get_properties driver:get_raid_logical_disk_properties metrics:get certificate:list_all`,
+			driver:get driver:get_properties driver:get_raid_logical_disk_properties metrics:get certificate:list_all cloud:any_project`,
 		anyOf(systemReader, owner("reader"), owner("service"), lessee("reader")): `node:get node:get_states node:get_indicator_state
 			node:vif:list node:traits:list node:bios:get node:firmware:get node:vmedia:get port:get portgroup:get volume:get certificate:get`,
 		anyOf(systemReader, owner("reader"), owner("service")): `node:get:last_error node:get:reservation node:get:driver_internal_info
@@ -47,6 +49,7 @@ func Defaults() map[string]string {
 			node:update:network_data node:update:name node:update:retired node:set_indicator_state node:set_raid_state
 			node:get_console node:set_console_state`,
 		anyOf(operator, owner("manager"), lessee("manager")): "volume:create volume:delete",
+		anyOf(systemMember, system("service")):               "node:update:networks",
 		anyOf(operator, owner("manager")): `node:update:driver_interfaces node:get_boot_device node:set_boot_device node:inject_nmi
 			node:traits:set node:traits:delete port:update portgroup:update`,
 		systemMember: `node:update:owner node:update:conductor_group node:update:parent_node chassis:update

@@ -27,6 +27,12 @@ type Caller struct {
 	// Project is empty for a caller whose roles hold for the whole system.
 	Project string
 	Roles   []string
+	// UserName and ProjectName are set where User and Project are IDs.
+	UserName, ProjectName string
+	// ServiceProject is the name of the project whose services may act on every node, if any.
+	ServiceProject string
+	// Token is Keystone's, by which the cloud can be asked what the caller may use.
+	Token string
 }
 
 // ladder lists the roles of which each includes those after it.

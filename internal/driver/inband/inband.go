@@ -37,6 +37,8 @@ func (i inBand) Validate(t *driver.Target) error {
 	switch info := t.InstanceInfo; {
 	case secure && i.method != driver.ViaAgent:
 		return model.Unsupported.Errorf("a deploy cannot turn on secure boot, which instance_info.capabilities asks for; set it through states/secure_boot afterwards")
+	case i.method == driver.Direct && inGlance(info.Text("image_source")):
+		return nil // The rest depends on what Glance says of it.
 	case i.method == driver.Direct:
 		_, err := Image(t, i.allowMD5)
 		return err
@@ -61,8 +63,8 @@ func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
 	switch {
 	case source == "":
 		return image, model.Invalid.Errorf("instance_info.image_source is missing")
-	case !isWeb && !inRegistry && !IsLocal(source):
-		return image, model.Unsupported.Errorf("instance_info.image_source must be an http, https or file URL, or an oci:// name")
+	case !isWeb && !inRegistry && !IsServed(source):
+		return image, model.Unsupported.Errorf("instance_info.image_source must be an http, https or file URL, an oci:// name, or the UUID of an image in Glance")
 	case image.DiskFormat != "" && image.DiskFormat != "raw" && image.DiskFormat != "qcow2":
 		return image, model.Unsupported.Errorf("instance_info.image_disk_format must be raw or qcow2")
 	case (image.HashAlgo == "") != (image.HashValue == ""):
@@ -96,6 +98,14 @@ func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
 
 // IsLocal reports whether an image_source is a file on the server.
 func IsLocal(source string) bool { return strings.HasPrefix(source, "file://") }
+
+// IsServed reports whether the agent gets an image_source from the server.
+func IsServed(source string) bool { return IsLocal(source) || inGlance(source) }
+
+func inGlance(source string) bool {
+	_, ok := model.GlanceID(source)
+	return ok
+}
 
 func checkChecksum(checksum string, allowMD5 bool) error {
 	if _, isWeb := webURL(checksum); isWeb {

@@ -41,6 +41,36 @@ func plain(names ...string) bool {
 
 // Publish implements driver.Publisher.
 func (f *Folder) Publish(ctx context.Context, node, name string, write func(io.Writer) error) (string, error) {
+	return f.offer(ctx, node, name, func(path string) error { return create(path, write) })
+}
+
+// Share is Publish for a file that never changes, and so need not be copied.
+func (f *Folder) Share(ctx context.Context, node, name, source string) (string, error) {
+	return f.offer(ctx, node, name, func(path string) error {
+		if os.Link(source, path) == nil {
+			return nil
+		}
+		file, err := os.Open(source)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return create(path, func(w io.Writer) error {
+			_, err := io.Copy(w, file)
+			return err
+		})
+	})
+}
+
+func create(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Sync(), file.Close())
+}
+
+func (f *Folder) offer(ctx context.Context, node, name string, put func(path string) error) (string, error) {
 	if f.BaseURL == "" {
 		return "", model.Invalid.Errorf("the BMC must fetch a file from Ingot, which serves none: start it with --boot-address or --dhcp-interface")
 	}
@@ -53,11 +83,7 @@ func (f *Folder) Publish(ctx context.Context, node, name string, write func(io.W
 		return "", err
 	}
 	// Nobody can ask for the file before its key is returned.
-	file, err := os.OpenFile(filepath.Join(dir, key), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = errors.Join(write(file), file.Sync(), file.Close())
-	}
-	if err != nil {
+	if err := put(filepath.Join(dir, key)); err != nil {
 		return "", errors.Join(err, f.Withdraw(ctx, node, name))
 	}
 	return strings.TrimSuffix(f.BaseURL, "/") + Prefix + url.PathEscape(node) + "/" + key + "/" + url.PathEscape(name), nil

@@ -1,0 +1,2 @@
+ALTER TABLE nodes ADD COLUMN network TEXT;
+ALTER TABLE portgroups ADD COLUMN internal_info TEXT;
