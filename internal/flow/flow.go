@@ -162,8 +162,14 @@ func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]
 
 // Unwind implements engine.Flow.
 func (f *Flows) Unwind(t *engine.Task) []model.Step {
-	// If Neutron is what failed a tear-down, the sweep goes on trying.
-	if t.Node.Network.Temporary() && t.Op.Work != lifecycle.PowerWork && t.Op.Step().Name != stepReleaseVIFs && t.Op.Step().Name != stepLeaveNetwork {
+	switch step := t.Op.Step().Name; {
+	case !t.Node.Network.Temporary() || t.Op.Work == lifecycle.PowerWork:
+	case t.Op.Attempt >= model.Restored:
+		// The machine may have a tenant by now, who must stay connected. The sweep takes only Ingot's own ports.
+		t.Update(func(n *model.Node) { n.Network = model.NetworkState{} })
+		t.Write(func(tx *store.Tx, n *model.Node) error { return fabric.Record(tx, n, "", nil) })
+	case step != stepReleaseVIFs && step != stepLeaveNetwork:
+		// If one of those two has failed, the sweep goes on trying.
 		return append(unwindBoot(t), own(stepLeaveNetwork)...)
 	}
 	return unwindBoot(t)

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
@@ -27,6 +28,8 @@ const (
 	partial = ".partial"
 	// inUse spares a copy that was asked for so lately that a boot may still need it.
 	inUse = time.Hour
+	// spare is left free for the database, which may share the disk.
+	spare = 256 << 20
 )
 
 // Cache is a folder of images whose hashes have been checked.
@@ -45,6 +48,7 @@ type Cache struct {
 type download struct {
 	done   chan struct{}
 	cancel context.CancelFunc
+	size   int64
 	got    atomic.Int64
 	// These two are set before done is closed.
 	err   error
@@ -74,8 +78,10 @@ func (c *Cache) Fetch(ctx context.Context, image model.CloudImage, patience time
 	// An ID can be used again once Glance has purged its image, so the name has the hash too.
 	path = filepath.Join(c.Dir, image.ID+"."+strings.ToLower(image.HashValue))
 	d, err := c.start(image, sum, path)
-	if d == nil {
-		return path, image.Size, err
+	if err != nil {
+		return "", 0, err
+	} else if d == nil {
+		return path, image.Size, nil
 	}
 	select {
 	case <-d.done:
@@ -114,9 +120,11 @@ func (c *Cache) start(image model.CloudImage, sum hash.Hash, path string) (*down
 	if c.closed {
 		return nil, model.Unavailable.Errorf("the server is stopping")
 	}
-	c.makeRoom(image.Size)
+	if err := c.makeRoom(image); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	d := &download{done: make(chan struct{}), cancel: cancel}
+	d := &download{done: make(chan struct{}), cancel: cancel, size: image.Size}
 	if c.running == nil {
 		c.running = map[string]*download{}
 	}
@@ -132,15 +140,17 @@ func (c *Cache) start(image model.CloudImage, sum hash.Hash, path string) (*down
 	return d, nil
 }
 
-// stale reports a failure that nobody came back for.
-func (d *download) stale() bool {
+func (d *download) over() bool {
 	select {
 	case <-d.done:
-		return time.Since(d.ended) > time.Minute
+		return true
 	default:
 		return false
 	}
 }
+
+// stale reports a failure that nobody came back for.
+func (d *download) stale() bool { return d.over() && time.Since(d.ended) > time.Minute }
 
 func (c *Cache) forget(path string, d *download) {
 	c.mu.Lock()
@@ -164,9 +174,6 @@ func (c counter) Write(p []byte) (int, error) {
 }
 
 func (c *Cache) save(ctx context.Context, image model.CloudImage, sum hash.Hash, path string, got *atomic.Int64) error {
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return err
-	}
 	file, err := os.OpenFile(path+partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -196,20 +203,44 @@ func (c *Cache) files() (files []os.FileInfo) {
 	return files
 }
 
+// free returns the bytes of the disk that no download has a claim on.
+func (c *Cache) free() (int64, error) {
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return 0, err
+	}
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(c.Dir, &disk)
+	free := int64(disk.Bavail*uint64(disk.Bsize)) - spare
+	for _, d := range c.running {
+		if !d.over() {
+			free -= d.size - d.got.Load()
+		}
+	}
+	return free, err
+}
+
 // makeRoom also removes what has expired, and what a crash left half done.
-func (c *Cache) makeRoom(needed int64) {
-	files := c.files()
+func (c *Cache) makeRoom(image model.CloudImage) error {
+	free, err := c.free()
+	if err != nil {
+		return err
+	}
+	files, room := c.files(), c.MaxBytes
 	for _, file := range files {
-		needed += file.Size()
+		room -= file.Size()
 	}
 	for _, file := range files {
 		path, age := filepath.Join(c.Dir, file.Name()), time.Since(file.ModTime())
 		whole, unfinished := strings.CutSuffix(path, partial)
-		unwanted := unfinished || age > max(c.Lifetime, inUse) || (needed > c.MaxBytes && age > inUse)
+		unwanted := unfinished || age > max(c.Lifetime, inUse) || (image.Size > min(room, free) && age > inUse)
 		if unwanted && c.running[whole] == nil && os.Remove(path) == nil {
-			needed -= file.Size()
+			room, free = room+file.Size(), free+file.Size()
 		}
 	}
+	if image.Size > free {
+		return model.Conflict.Errorf("the image %s has %d MiB, but the disk of the server's data folder has room for %d", image.ID, image.Size>>20, max(free, 0)>>20)
+	}
+	return nil
 }
 
 // Close ends the downloads.

@@ -105,6 +105,28 @@ func TestOldImagesMakeRoom(t *testing.T) {
 	add("f", time.Minute, "def")
 }
 
+func TestDownloadsNeverFillTheDisk(t *testing.T) {
+	c := newCache(t, func(ctx context.Context, _ string) string {
+		<-ctx.Done()
+		return ""
+	})
+	free, err := c.free()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		id   string
+		size int64
+		fits bool
+	}{{"a", 1<<63 - 1, false}, {"b", free / 4 * 3, true}, {"c", free / 2, false}, {"d", free / 100, true}} {
+		image := imageOf(step.id, "")
+		image.Size = step.size
+		if path, _, err := c.Fetch(t.Context(), image, 0); path != "" || (err == nil) != step.fits || (err != nil && !strings.Contains(err.Error(), "has room for")) {
+			t.Errorf("%+v: got %q, %v", step, path, err)
+		}
+	}
+}
+
 func TestClosingEndsADownload(t *testing.T) {
 	c := newCache(t, func(ctx context.Context, _ string) string {
 		<-ctx.Done()

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/openstack/openstacktest"
+	"github.com/ingot-metal/ingot/internal/store"
 )
 
 type cloudState = openstacktest.State
@@ -314,4 +316,56 @@ func TestImagesFromGlance(t *testing.T) {
 	equal(t, "a token or the stale checksum goes to the agent", strings.Contains(sent, "token-") || strings.Contains(sent, sha256), false)
 	release()
 	m.await(lifecycle.Active)
+}
+
+func TestARamdiskInstanceFromGlance(t *testing.T) {
+	t.Parallel()
+	w := newCloudWorld(t, "")
+	m := w.available(`"deploy_interface": "ramdisk"`)
+	var kernel, ramdisk string
+	w.cloud.With(func(s *cloudState) { kernel, ramdisk = s.Image([]byte("a kernel")), s.Image([]byte("a ramdisk")) })
+	m.set("/instance_info", fmt.Sprintf(`{"kernel": %q, "ramdisk": "glance://0b7c1b9e-8f6a-4d0c-9a43-6f1f2f7c5a10"}`, kernel))
+	m.refuses(http.StatusBadRequest, order("active"), "instance_info.ramdisk")
+	m.set("/instance_info/ramdisk", `"glance://`+ramdisk+`"`)
+	boots := func(when string) {
+		t.Helper()
+		m.awaitRunning("network instance")
+		m.isOn("[tenant]", when)
+		w.cloud.With(func(s *cloudState) { contains(t, model.NewObject(s.Ports[m.vif]).JSON(), "snponly.efi") })
+	}
+	m.run("active", lifecycle.Active)
+	boots("after the deploy")
+	path, err := w.life.server.Load().Services.Flows.Resolve(t.Context(), kernel)
+	must(t, err)
+	served, err := os.ReadFile(path)
+	must(t, err)
+	equal(t, "the kernel", string(served), "a kernel")
+	m.run("service", lifecycle.Active, serviceSteps("deploy.check"))
+	boots("after a service")
+}
+
+func TestARestoreCutsNoTenantOff(t *testing.T) {
+	t.Parallel()
+	w := newCloudWorld(t, "[ingot]\nport_sweep_interval = 0.02")
+	m, data := w.available(), store.Options{Dir: w.dir}
+	release := m.stall("deploy.write_image")
+	m.ask("active").awaitStep("deploy.write_image")
+	var backup bytes.Buffer
+	_, err := store.Backup(t.Context(), data, &backup)
+	must(t, err)
+	release()
+	m.await(lifecycle.Active)
+
+	w.crashAnd(func() {
+		files, _ := filepath.Glob(filepath.Join(w.dir, "ingot.db*"))
+		for _, file := range files {
+			must(t, os.Remove(file))
+		}
+		_, err := store.Restore(t.Context(), data, bytes.NewReader(backup.Bytes()), store.Halt)
+		must(t, err)
+	})
+	m.fails(lifecycle.DeployFailed, "restored from a backup")
+	must(t, w.life.server.Load().Services.Flows.Fabric.Sweep(t.Context(), ""))
+	m.isOn("[tenant]", "after the restore")
+	equal(t, "the machine runs", m.look().running, "disk")
 }

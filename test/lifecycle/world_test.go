@@ -165,12 +165,15 @@ func (w *world) start() {
 }
 
 // crash kills the server wherever it is, and starts another.
-func (w *world) crash() {
+func (w *world) crash() { w.crashAnd(func() {}) }
+
+func (w *world) crashAnd(meanwhile func()) {
 	w.life.dead.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.http.CloseIdleConnections()
 	w.life.server.Load().Stop()
+	meanwhile()
 	w.start()
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
-	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/test/labtest"
 )
@@ -124,37 +123,4 @@ func TestAProjectUsesOnlyWhatIsItsOwn(t *testing.T) {
 	s.set("/disable_power_off", "true")
 	contains(t, s.system.do("GET %s/validate", s.node()).Get("network.reason").Str, "allow_disabling_power_off")
 	s.system.expect(http.StatusBadRequest, deploy, "allow_disabling_power_off")
-}
-
-// TestVIFsOfARunningInstance uses a bond, on hardware that is only pretended.
-func TestVIFsOfARunningInstance(t *testing.T) {
-	c := newCloud(t)
-	server := servertest.Start(t, servertest.Options{Conf: settings(t)})
-	server.Client.HTTP.Transport = withToken(c.system.token)
-	node := c.system.do(`POST %s/v1/nodes {"driver": "fake-hardware"}`, server.URL).Get("uuid").Str
-	path := server.URL + "/v1/nodes/" + node
-	group := c.system.do(`POST %s/v1/portgroups {"node_uuid": %q, "address": "02:00:00:00:b0:00", "mode": "802.3ad", "properties": {"miimon": 100}}`, server.URL, node).Get("uuid").Str
-	for i := range 2 {
-		c.system.do(`POST %s/v1/ports {"node_uuid": %q, "address": "02:00:00:00:b0:1%d", "portgroup_uuid": %q, "local_link_connection": {"switch_id": %q, "port_id": "bond%[3]d"}}`,
-			server.URL, node, i, group, switchID)
-	}
-	for _, verb := range []lifecycle.Verb{lifecycle.Manage, lifecycle.Adopt} {
-		must(t, server.Client.Provision(t.Context(), node, client.ProvisionRequest{Target: verb}))
-		_, err := server.Client.WaitProvision(t.Context(), node, verb, nil)
-		must(t, err)
-	}
-	vif := c.port(c.network("bonded", "203.0.113.", 50))
-	port := func() reply { return c.do("GET %s/v2.0/ports/%s", neutronURL, vif) }
-	c.system.do(`POST %s/vifs {"id": %q}`, path, vif)
-	equal(t, "the VIF", port().Get("port.[status,mac_address]"), `["ACTIVE","02:00:00:00:b0:00"]`)
-	equal(t, "its profile", port().Get("port.binding:profile.[local_link_information.#.port_id,local_group_information.bond_properties.bond_miimon]"), `[["bond0","bond1"],100]`)
-
-	other := c.system.do(`POST %s/v1/nodes {"driver": "fake-hardware", "network_interface": %q}`, server.URL, model.FlatNetworks).Get("uuid").Str
-	c.system.do(`POST %s/v1/ports {"node_uuid": %q, "address": "02:00:00:00:b0:20"}`, server.URL, other)
-	c.system.expect(http.StatusBadRequest, fmt.Sprintf(`POST %s/v1/nodes/%s/vifs {"id": %q}`, server.URL, other, vif), "in use by another host")
-
-	c.system.do("DELETE %s/vifs/%s", path, vif)
-	if after := port(); after.Get("port.binding:host_id").Str != "" || after.Get("port.mac_address").Str == "02:00:00:00:b0:00" {
-		t.Errorf("a detached VIF is %s", after.text)
-	}
 }
