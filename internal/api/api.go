@@ -5,7 +5,6 @@ package api
 import (
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -79,21 +78,6 @@ func remove(path string, since int, handle func(*call) error) route {
 func (r route) public() route {
 	r.audience = anyone
 	return r
-}
-
-// tooOld returns the status for a version that lacks the route. Ironic's
-// choices follow no rule, but its test suite insists on them.
-func (r route) tooOld() int {
-	collection, _, _ := strings.Cut(strings.TrimPrefix(r.path, "/v1/"), "/")
-	traits, reads := strings.Contains(r.path, "/traits"), r.method == http.MethodGet
-	switch {
-	case traits && collection == "nodes" && reads:
-		return http.StatusNotAcceptable
-	case traits && collection == "nodes" && r.method == http.MethodPut,
-		!traits && !reads && slices.Contains([]string{"allocations", "deploy_templates", "runbooks", "inspection_rules"}, collection):
-		return http.StatusMethodNotAllowed
-	}
-	return http.StatusNotFound
 }
 
 func (a *API) routes() []route {
@@ -174,12 +158,9 @@ func (c *call) dispatch(r *http.Request, methods map[string]route) {
 	}
 	switch {
 	case found && c.version < route.since:
-		c.protocolError(route.tooOld(), c.needs(route.since, "This request").Error())
-	case methods == nil:
-		c.protocolError(http.StatusNotFound, "The resource could not be found.")
+		c.refuseVersion(route)
 	case !found:
-		c.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
-		c.protocolError(http.StatusMethodNotAllowed, "The method "+model.Shorten(r.Method, 20)+" is not allowed for this resource.")
+		c.refuseRoute(methods)
 	default:
 		err := c.authorize(route)
 		if err == nil {

@@ -159,6 +159,8 @@ func TestFakeHardwareRoutes(t *testing.T) {
 		{76, "PUT ~/states/secure_boot", `{"target":true}`, 202, ""},
 		{76, "GET ~/states", "", 200, `"boot_mode":"uefi"|"secure_boot":true`},
 
+		{115, "PUT ~/states/target_raid_config", raid, 405, ""},
+		{115, "DELETE ~/vifs", "", 400, "Name the VIF"},
 		{11, "PUT ~/states/raid", raid, 406, ""},
 		{12, "PUT ~/states/raid", raid, 204, ""},
 		{12, "PUT ~/states/raid", `{"logical_disks":[{"raid_level":"1"}]}`, 400, "size_gb"},

@@ -173,10 +173,10 @@ func (f *Fabric) Hold(ctx context.Context, ident string, admit func(*Wiring) err
 			if !n.Network.HeldUntil.Equal(until) || Free(n) == nil {
 				return model.Unavailable.Errorf("The change of the ports of node %s took too long, and was not recorded.", n.Label())
 			}
-			if n.Network.HeldUntil = (time.Time{}); failure != nil {
-				return nil
+			if n.Network.HeldUntil = (time.Time{}); failure == nil {
+				return write(tx, n)
 			}
-			return write(tx, n)
+			return nil
 		})
 		return err
 	}
