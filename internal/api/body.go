@@ -11,6 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
@@ -55,9 +58,7 @@ func decode(data []byte, v any) error {
 		return model.Invalid.Errorf("The request's body is not UTF-8.")
 	case depth(data) > maxDepth:
 		return model.Invalid.Errorf("The JSON is nested more than %d levels deep.", maxDepth)
-	}
-	// An open-ended object is checked as it is compacted; the decoder would read it twice more.
-	if object, ok := v.(*model.Object); ok && object.UnmarshalJSON(data) == nil {
+	case decodePlain(data, v):
 		return nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -69,6 +70,35 @@ func decode(data []byte, v any) error {
 		return model.Invalid.Errorf("The JSON is followed by more text at byte %d.", decoder.InputOffset())
 	}
 	return nil
+}
+
+// decodePlain is a short cut for the commonest values, which the decoder would
+// read several times. It leaves all else to the decoder, mistakes included.
+func decodePlain(data []byte, v any) bool {
+	switch v := v.(type) {
+	case *string:
+		if data[0] == '"' && data[len(data)-1] == '"' && !bytes.Contains(data, []byte{'\\'}) && gjson.ValidBytes(data) {
+			*v = string(data[1 : len(data)-1])
+			return true
+		}
+	case *model.Object:
+		if isObject(data) {
+			if *v = model.Object(pretty.Ugly(data)); *v == "{}" {
+				*v = ""
+			}
+			return true
+		}
+	case *map[string]json.RawMessage:
+		if *v == nil && isObject(data) {
+			*v = model.Object(data).Fields()
+			return true
+		}
+	}
+	return false
+}
+
+func isObject(data []byte) bool {
+	return data[0] == '{' && data[len(data)-1] == '}' && gjson.ValidBytes(data)
 }
 
 // depth measures the nesting of JSON text without parsing it.
