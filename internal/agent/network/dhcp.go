@@ -24,7 +24,7 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 	// the kernel gathers entropy quickly only for a reader that blocks.
 	rand.Read(make([]byte, 1))
 	var held *nclient4.Lease
-	for failures := 0; waitCarrier(ctx, link); {
+	for failures, checking := 0, false; waitCarrier(ctx, link); {
 		lease, err := exchange(ctx, name, held)
 		if err == nil {
 			if held != nil && !held.ACK.YourIPAddr.Equal(lease.ACK.YourIPAddr) {
@@ -33,13 +33,12 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 			err = m.apply(link, lease.ACK)
 		}
 		if err == nil {
-			if held == nil || !held.ACK.YourIPAddr.Equal(lease.ACK.YourIPAddr) {
-				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet)
+			// Checks that find no move come too often to log.
+			if !checking || failures > 0 || !held.ACK.YourIPAddr.Equal(lease.ACK.YourIPAddr) {
+				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet, "renewal", held != nil)
 			}
 			held, failures = lease, 0
-			if !m.waitRenewal(ctx, link, lease) {
-				return
-			}
+			checking = m.waitRenewal(ctx, link, lease)
 			continue
 		}
 		if failures++; failures%20 == 2 {
@@ -94,11 +93,12 @@ func waitCarrier(ctx context.Context, link netlink.Link) bool {
 }
 
 // waitRenewal also ends when the carrier drops, as the link may come back on another network.
-func (m *Manager) waitRenewal(ctx context.Context, link netlink.Link, lease *nclient4.Lease) bool {
+// It reports whether it ended only so that a move can be checked for.
+func (m *Manager) waitRenewal(ctx context.Context, link netlink.Link, lease *nclient4.Lease) (checking bool) {
 	half := lifetime(lease.ACK) / 2
 	due := lease.CreationTime.Add(min(lease.ACK.IPAddressRenewalTime(half), half))
-	for sleep(ctx, time.Second) {
-		if time.Now().After(due) || !hasCarrier(link) || m.mayHaveMoved(lease.CreationTime) {
+	for sleep(ctx, time.Second) && time.Now().Before(due) && hasCarrier(link) {
+		if m.mayHaveMoved(lease.CreationTime) {
 			return true
 		}
 	}
