@@ -65,9 +65,10 @@ type Machine struct {
 	cable *cable
 
 	// mu is held across a reset, so that nobody sees the machine off meanwhile.
-	mu     sync.Mutex
-	qemu   *qemu
-	closed bool
+	mu           sync.Mutex
+	qemu         *qemu
+	closed       bool
+	startFailure error
 }
 
 // NewMachine makes a machine that is off and has an empty disk. Its files go
@@ -203,9 +204,18 @@ func (m *Machine) start(bootDevice string) error {
 	}
 	m.stop()
 	if m.qemu, err = startQEMU(m.platform().emulator, arguments, m.cable, Log{Path: filepath.Join(m.dir, "qemu.log")}); err != nil {
-		return fmt.Errorf("starting machine %s: %w", m.Name, err)
+		err = fmt.Errorf("starting machine %s: %w", m.Name, err)
+		m.startFailure = err
+		return err
 	}
 	return nil
+}
+
+// StartFailure returns why QEMU last failed to start, which IPMI has no way to say.
+func (m *Machine) StartFailure() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.startFailure
 }
 
 func (m *Machine) stop() {

@@ -53,11 +53,22 @@ func startQEMU(emulator string, arguments []string, cable *cable, log Log) (*qem
 		defer close(q.unplugged)
 		cable.plug(nic)
 	}()
-	if err := q.execute("qmp_capabilities"); err != nil {
+	if err := q.greet(); err != nil {
 		q.stop()
 		return nil, fmt.Errorf("%w: %s", err, log.Tail(5))
 	}
 	return q, nil
+}
+
+// greet waits for QEMU to speak first, as the monitor's protocol asks.
+func (q *qemu) greet() error {
+	if err := q.monitor.SetDeadline(time.Now().Add(monitorTimeout)); err != nil {
+		return err
+	}
+	if err := q.replies.Decode(&struct{}{}); err != nil {
+		return fmt.Errorf("QEMU did not greet: %w", err)
+	}
+	return q.execute("qmp_capabilities")
 }
 
 // execute runs a monitor command that has no arguments.
@@ -68,7 +79,7 @@ func (q *qemu) execute(command string) error {
 	if err := json.NewEncoder(q.monitor).Encode(map[string]string{"execute": command}); err != nil {
 		return fmt.Errorf("sending %s to QEMU: %w", command, err)
 	}
-	// The greeting and events come on the same stream, and have neither member.
+	// Events come on the same stream, and have neither member.
 	for {
 		var reply struct {
 			Return json.RawMessage

@@ -96,7 +96,11 @@ func (n *Node) Evidence() string {
 	if err := n.api.Do(ctx, http.MethodGet, "/ingot"+client.NodePath(n.Name)+"/why", nil, &why); err != nil {
 		why = []byte(err.Error())
 	}
+	actions := n.BMC.Actions()
+	if err := n.StartFailure(); err != nil {
+		actions = append(actions, "a failure in "+err.Error())
+	}
 	return fmt.Sprintf("--- the server's account of %s\n%s\n--- the BMC's actions\n%s\n--- the end of %s\n%s\n--- the end of %s\n%s",
-		n.Name, why, strings.Join(n.BMC.Actions(), ", "),
+		n.Name, why, strings.Join(actions, ", "),
 		n.lab.Server.Log.Path, n.lab.Server.Log.Tail(20), n.Console.Path, n.Console.Tail(30))
 }
