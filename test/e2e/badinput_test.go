@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,21 +17,30 @@ import (
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 )
 
-func TestBadInput(t *testing.T) { badInput(t, lab.BIOSHost()) }
+// Each scene makes a mistake and then retries without it. imageMistakes needs
+// the deployed machine that mistakes leaves.
+var (
+	mistakes = []scene{
+		{"wrong BMC password", (*bench).wrongPassword},
+		{"ramdisk that never boots", (*bench).deadRamdisk},
+		{"wrong checksum", (*bench).wrongChecksum},
+	}
+	imageMistakes = []scene{
+		{"unreachable image", (*bench).unreachableImage},
+		{"image larger than the disk", (*bench).oversizedImage},
+	}
+)
 
-func TestLongBadInputUEFI(t *testing.T) { badInput(t, lab.UEFIHost()) }
+func TestBadInput(t *testing.T) { badInput(t, lab.BIOSHost(), mistakes) }
 
-// badInput makes each mistake and then retries without it.
-func badInput(t *testing.T, spec lab.Spec) {
+func TestLongBadInputBIOS(t *testing.T) { badInput(t, lab.BIOSHost(), mistakes, imageMistakes) }
+
+func TestLongBadInputUEFI(t *testing.T) { badInput(t, lab.UEFIHost(), mistakes, imageMistakes) }
+
+func badInput(t *testing.T, spec lab.Spec, scenes ...[]scene) {
 	b := newBench(t, spec)
 	b.enrolUncleaned(t)
-	b.play(t,
-		scene{"wrong BMC password", (*bench).wrongPassword},
-		scene{"ramdisk that never boots", (*bench).deadRamdisk},
-		scene{"wrong checksum", (*bench).wrongChecksum},
-		scene{"unreachable image", (*bench).unreachableImage},
-		scene{"image larger than the disk", (*bench).oversizedImage},
-	)
+	b.play(t, slices.Concat(scenes...)...)
 }
 
 func (b *bench) wrongPassword(t *testing.T) {
