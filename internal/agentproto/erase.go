@@ -87,8 +87,12 @@ type ErasedDisk struct {
 	Medium    string `json:"medium,omitempty"`
 	// OtherPaths are further names of the same volume.
 	OtherPaths []string `json:"other_paths,omitempty"`
+	// RAIDVolume says that a RAID controller makes the disk from drives that the agent cannot reach.
+	RAIDVolume bool `json:"raid_volume,omitempty"`
 
 	Status EraseStatus `json:"status"`
+	// Exempt says that an admin chose to skip the disk, by skip_block_devices or erase_skip_read_only.
+	Exempt bool `json:"exempt,omitempty"`
 	// Reason says why a disk was not erased.
 	Reason string      `json:"reason,omitempty"`
 	Method EraseMethod `json:"method,omitempty"`
