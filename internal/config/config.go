@@ -49,6 +49,10 @@ type API struct {
 	PublicEndpoint   string        `option:"public_endpoint" doc:"The base of the links in replies. Default: taken from each request."`
 	MaxLimit         int           `option:"max_limit" default:"1000" min:"1" doc:"The most items on a page."`
 	HeartbeatTimeout time.Duration `option:"ramdisk_heartbeat_timeout" alias:"agent.heartbeat_timeout" default:"300" min:"1" doc:"Agents send a heartbeat after 0.3 to 0.6 of this time."`
+
+	DisallowCleanSteps   []string `option:"disallow_clean_steps" items:"steps" default:"vendor.send_raw" doc:"Clean steps that never run, each as interface.step. A request or its runbook is refused; automated cleaning leaves the step out."`
+	DisallowDeploySteps  []string `option:"disallow_deploy_steps" items:"steps" default:"vendor.send_raw" doc:"The same for a deploy, which leaves out such a step of a driver, an agent or a deploy template."`
+	DisallowServiceSteps []string `option:"disallow_service_steps" items:"steps" default:"vendor.send_raw" doc:"The same for a service."`
 }
 
 // Policy is the group [oslo_policy].

@@ -103,6 +103,11 @@ func (o option) set(text string) (err error) {
 		}
 	case *[]string:
 		*field = list(text)
+		if o.tag.Get("items") == "steps" {
+			for _, id := range *field {
+				err = errors.Join(err, model.CheckStepID(id))
+			}
+		}
 	case *[]int:
 		*field = make([]int, len(list(text)))
 		for i, item := range list(text) {

@@ -108,7 +108,11 @@ func build(overrides map[string]string) (*Policy, []string, error) {
 		}
 		return nil
 	}
-	for _, name := range known {
+	forSteps, err := stepRules(overrides)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Concat(known, forSteps) {
 		if err := add(name, new(maxReferences)); err != nil {
 			return nil, nil, err
 		}
