@@ -25,6 +25,9 @@ func (a *Agent) eraser(ctx context.Context, node agentproto.Node) (erase.Eraser,
 		Disks: a.host.disks, Guard: a.host.guard(), Settings: erase.DefaultSettings(), WipeShared: !a.settings.GuardShared,
 		Progress: func(p agentproto.Progress) { reportProgress(ctx, p) }, Log: a.log,
 	}
+	if e.Guard.Ramdisk {
+		e.Drives = a.machine.NVMeDrives
+	}
 	if err := decode(node.DriverInternalInfo, &e.Settings); err != nil {
 		return e, fmt.Errorf("invalid erase settings in driver_internal_info: %w", err)
 	}

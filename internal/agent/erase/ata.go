@@ -35,6 +35,10 @@ const (
 	// the password is the user's, which leaves the master password alone.
 	controlEnhanced = 1 << 1
 
+	passThrough             = 0x85
+	nonData, pioIn, pioOut  = 3, 4, 5
+	fromDrive, sectorsCount = 0x08, 0x06
+
 	ataSector  = 512
 	ataTimeout = time.Minute
 )
@@ -53,11 +57,6 @@ type ataDrive struct{ port scsiPort }
 
 // send wraps a command in ATA PASS-THROUGH (16). Only IDENTIFY reads data.
 func (a *ataDrive) send(command byte, data []byte, timeout time.Duration) error {
-	const (
-		passThrough             = 0x85
-		nonData, pioIn, pioOut  = 3, 4, 5
-		fromDrive, sectorsCount = 0x08, 0x06
-	)
 	cdb := [16]byte{0: passThrough, 1: nonData << 1, 13: 0x40, 14: command}
 	switch {
 	case command == ataIdentify:
@@ -65,7 +64,11 @@ func (a *ataDrive) send(command byte, data []byte, timeout time.Duration) error 
 	case data != nil:
 		cdb[1], cdb[2], cdb[6] = pioOut<<1, sectorsCount, 1
 	}
-	reply, err := a.port.run(scsiRequest{cdb: cdb[:], data: data, read: command == ataIdentify, timeout: timeout})
+	return a.run(scsiRequest{cdb: cdb[:], data: data, read: command == ataIdentify, timeout: timeout})
+}
+
+func (a *ataDrive) run(request scsiRequest) error {
+	reply, err := a.port.run(request)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,9 @@ func DefaultSettings() agentproto.EraseSettings {
 // of every disk, even beside an error, and any disk that fails is an error.
 type Eraser struct {
 	// Disks lists the disks once they have settled.
-	Disks    func(context.Context) ([]hardware.Disk, error)
+	Disks func(context.Context) ([]hardware.Disk, error)
+	// Drives lists the NVMe drives. It is nil where the agent has only some disks to erase.
+	Drives   func() []hardware.NVMeDrive
 	Guard    disk.Guard
 	Policy   hardware.Policy
 	Settings agentproto.EraseSettings
@@ -35,8 +37,9 @@ type Eraser struct {
 	Progress func(agentproto.Progress)
 	Log      *slog.Logger
 
-	// connect, if set, replaces the kernel's ways to send commands to a drive.
-	connect func(*target)
+	// connect and connectDrive, if set, replace the kernel's ways to send commands to a drive.
+	connect      func(*target)
+	connectDrive func(hardware.NVMeDrive) controllerPort
 }
 
 // Data erases every disk in full.
@@ -44,7 +47,7 @@ func (e Eraser) Data(ctx context.Context) ([]agentproto.ErasedDisk, error) {
 	if n := e.Settings.RandomPasses; n < 0 || n > maxPasses {
 		return nil, fmt.Errorf("agent_erase_devices_iterations is %d; it must be 0 to %d", n, maxPasses)
 	}
-	return e.all(ctx, e.Settings.SkipReadOnly, e.data)
+	return e.wholeDrives(ctx, e.Settings.SkipReadOnly, e.data)
 }
 
 // Metadata destroys partition tables and signatures, and leaves the data.
@@ -54,11 +57,30 @@ func (e Eraser) Metadata(ctx context.Context) ([]agentproto.ErasedDisk, error) {
 
 // Express has NVMe drives erase themselves, and wipes the metadata of the rest.
 func (e Eraser) Express(ctx context.Context) ([]agentproto.ErasedDisk, error) {
-	return e.all(ctx, true, e.express)
+	return e.wholeDrives(ctx, true, e.express)
 }
+
+// wholeDrives is all for a step that claims to leave no data on an NVMe drive.
+func (e Eraser) wholeDrives(ctx context.Context, skipReadOnly bool, erase method) ([]agentproto.ErasedDisk, error) {
+	report, err := e.all(ctx, skipReadOnly, erase)
+	if err != nil && !errors.Is(err, errNoDisks) {
+		return report, err
+	}
+	report, uncovered := e.coverDrives(ctx, report)
+	return report, errors.Join(err, uncovered)
+}
+
+var errNoDisks = errors.New("no disks found, so nothing was erased")
 
 // all goes on until a fresh listing shows no disk that it has not handled.
 func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) (report []agentproto.ErasedDisk, _ error) {
+	// The drives are known only once the disks have settled.
+	if e.Drives != nil {
+		if _, err := e.Disks(ctx); err != nil {
+			return nil, err
+		}
+		e.attachNamespaces(ctx)
+	}
 	var seen []hardware.Disk
 	for {
 		disks, err := e.Disks(ctx)
@@ -74,7 +96,8 @@ func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) (repor
 		seen = append(seen, fresh...)
 		var targets []*target
 		for _, t := range volumes(fresh) {
-			if t.out.Status, t.out.Reason = e.exemption(t.Disk, disks, skipReadOnly); t.out.Status == "" {
+			e.leaveAlone(t, disks, skipReadOnly)
+			if t.out.Status == "" {
 				targets = append(targets, t)
 				continue
 			}
@@ -83,7 +106,7 @@ func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) (repor
 		}
 		if len(targets) == 0 {
 			if len(report) == 0 || !slices.ContainsFunc(seen, func(d hardware.Disk) bool { return d.Size > 0 && !d.VirtualMedia }) {
-				err = errors.New("no disks found, so nothing was erased")
+				err = errNoDisks
 			}
 			return report, err
 		}

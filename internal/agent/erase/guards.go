@@ -14,20 +14,19 @@ import (
 // failure is one disk's, and the rest are still erased.
 type refusal struct{ error }
 
-// exemption says why a disk, one of all, is left alone. The status is empty if it is not.
-func (e Eraser) exemption(d hardware.Disk, all []hardware.Disk, skipReadOnly bool) (agentproto.EraseStatus, string) {
-	if d.Size == 0 && isATA(d) {
-		d.Size = 1 // Linux may show a locked drive as empty, and prepare deals with that.
+// leaveAlone gives a status to a disk, one of all, that is not to be erased.
+func (e Eraser) leaveAlone(t *target, all []hardware.Disk, skipReadOnly bool) {
+	out, listed := &t.out, e.Policy.Listed(t.Disk, all)
+	switch {
+	case t.VirtualMedia, t.Size == 0 && (t.Removable || t.Transport == "usb"):
+		out.Status, out.Reason = agentproto.DiskIgnored, e.Policy.Excluded(t.Disk, all)
+	case listed != "":
+		out.Status, out.Reason, out.Exempt = agentproto.DiskSkipped, listed, true
+	case t.Size == 0 && !isATA(t.Disk): // Linux may show a locked ATA drive as empty, and prepare deals with that.
+		out.Status, out.Reason = agentproto.DiskSkipped, e.Policy.Excluded(t.Disk, all)
+	case t.ReadOnly && skipReadOnly:
+		out.Status, out.Reason, out.Exempt = agentproto.DiskSkipped, "it is read-only", e.Settings.SkipReadOnly
 	}
-	switch reason := e.Policy.Excluded(d, all); {
-	case d.VirtualMedia, d.Size == 0 && (d.Removable || d.Transport == "usb"):
-		return agentproto.DiskIgnored, reason
-	case reason != "":
-		return agentproto.DiskSkipped, reason
-	case d.ReadOnly && skipReadOnly:
-		return agentproto.DiskSkipped, "it is read-only"
-	}
-	return "", ""
 }
 
 // prepare opens a disk, brings it out of an erase that a power cut broke off,

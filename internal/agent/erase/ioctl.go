@@ -2,6 +2,7 @@ package erase
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"unsafe"
 
@@ -14,6 +15,7 @@ import (
 const (
 	ioctlNamespaceID = 0x4e40
 	ioctlAdmin       = 0xc0484e41
+	ioctlRescan      = 0x4e46
 	ioctlSGIO        = 0x2285
 
 	sgNoData, sgToDevice, sgFromDevice = -1, -2, -3
@@ -36,7 +38,23 @@ type nvmeCommand struct {
 	_         uint32
 }
 
-type nvmeIoctl struct{ dev *disk.Device }
+type nvmeIoctl struct{ dev interface{ Fd() uintptr } }
+
+// controllerIoctl is an open /dev/nvmeN.
+type controllerIoctl struct {
+	nvmeIoctl
+	*os.File
+}
+
+func openController(path string) (controllerPort, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	return controllerIoctl{nvmeIoctl{file}, file}, nil
+}
+
+func (c controllerIoctl) rescan() error { return unix.IoctlSetInt(int(c.Fd()), ioctlRescan, 0) }
 
 func (n nvmeIoctl) namespace() (uint32, error) {
 	id, _, errno := unix.Syscall(unix.SYS_IOCTL, n.dev.Fd(), ioctlNamespaceID, 0)

@@ -18,6 +18,11 @@ func (u unsupported) Error() string { return string(u) }
 
 // data prefers the drive's own erase, which also reaches its spare blocks.
 func (e Eraser) data(ctx context.Context, t *target) error {
+	if t.ata != nil {
+		if err := refuseHiddenSectors(t); err != nil {
+			return err
+		}
+	}
 	err := e.inFirmware(ctx, t)
 	_, lacking := errors.AsType[unsupported](err)
 	switch {

@@ -91,9 +91,16 @@ type nvmeErase struct {
 	cmd    nvmeCommand
 }
 
-// eraseNVMe tries each way that the drive has, the most thorough first.
 func eraseNVMe(ctx context.Context, t *target) error {
 	ways, err := t.nvme.plan()
+	if err != nil {
+		return err
+	}
+	return tryNVMe(ctx, t, ways)
+}
+
+// tryNVMe tries each way in turn, until one works.
+func tryNVMe(ctx context.Context, t *target, ways []nvmeErase) (err error) {
 	for _, way := range ways {
 		if err != nil {
 			t.fallBack(err.Error())
@@ -111,7 +118,7 @@ func eraseNVMe(ctx context.Context, t *target) error {
 	return err
 }
 
-// plan returns at least one way, or an error.
+// plan returns at least one way, the most thorough first, or an error.
 func (n *nvmeDrive) plan() (ways []nvmeErase, _ error) {
 	namespace, err := n.port.namespace()
 	if err != nil {
@@ -133,12 +140,8 @@ func (n *nvmeDrive) plan() (ways []nvmeErase, _ error) {
 			return nil, err
 		}
 	}
-	// Erasing the blocks comes first, as it does not rest on how the drive kept its key.
-	if alone && sanicap&sanicapBlock != 0 {
-		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeBlock, nvmeCommand{opcode: opSanitize, dword10: sanitizeBlock | sanitizeMayExit}})
-	}
-	if alone && sanicap&sanicapCrypto != 0 {
-		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeCrypto, nvmeCommand{opcode: opSanitize, dword10: sanitizeCrypto | sanitizeMayExit}})
+	if alone {
+		ways = sanitizes(sanicap)
 	}
 	if formats && (alone || fna&fnaAllNamespaces == 0) {
 		way, err := n.format(namespace, fna)
@@ -151,6 +154,17 @@ func (n *nvmeDrive) plan() (ways []nvmeErase, _ error) {
 		return nil, unsupported("an NVMe secure erase might also erase the drive's other namespaces")
 	}
 	return ways, nil
+}
+
+// sanitizes puts erasing the blocks first, as that does not rest on how the drive kept its key.
+func sanitizes(sanicap byte) (ways []nvmeErase) {
+	if sanicap&sanicapBlock != 0 {
+		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeBlock, nvmeCommand{opcode: opSanitize, dword10: sanitizeBlock | sanitizeMayExit}})
+	}
+	if sanicap&sanicapCrypto != 0 {
+		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeCrypto, nvmeCommand{opcode: opSanitize, dword10: sanitizeCrypto | sanitizeMayExit}})
+	}
+	return ways
 }
 
 // alone reports whether the drive is known to have no other namespace.

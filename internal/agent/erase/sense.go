@@ -22,14 +22,20 @@ type scsiReply struct {
 	sense  []byte
 }
 
-var errIllegalRequest = errors.New("the command is not supported")
+var (
+	errIllegalRequest = errors.New("the command is not supported")
+	errRefused        = errors.New("the drive refused or failed the command")
+	errNoRegisters    = errors.New("the controller does not return the drive's answer")
+)
+
+// ataReturn is the type of the sense descriptor that holds the ATA registers.
+const ataReturn = 0x09
 
 // err reads the sense data: the system call succeeds even if the drive refuses.
 func (r scsiReply) err() error {
 	const (
 		good, checkCondition      = 0, 2
 		recovered, illegalRequest = 1, 5
-		ataReturn                 = 0x09
 		ataFault                  = 0x21 // the bits ERR and DF of the status
 	)
 	if r.status == good {
@@ -52,5 +58,19 @@ func (r scsiReply) err() error {
 	case key == illegalRequest:
 		return fmt.Errorf("%w (sense %02x/%02x/%02x)", errIllegalRequest, key, code, qualifier)
 	}
-	return fmt.Errorf("the drive refused or failed the command (sense %02x/%02x/%02x)", key, code, qualifier)
+	return fmt.Errorf("%w (sense %02x/%02x/%02x)", errRefused, key, code, qualifier)
+}
+
+// address reads the sector number that an ATA command left in the registers.
+func (r scsiReply) address() (uint64, error) {
+	if len(r.sense) < 22 || r.sense[0]&0x7e != 0x72 || r.sense[8] != ataReturn {
+		return 0, errNoRegisters
+	}
+	registers := r.sense[8:]
+	low := uint64(registers[7]) | uint64(registers[9])<<8 | uint64(registers[11])<<16
+	high := uint64(registers[6]) | uint64(registers[8])<<8 | uint64(registers[10])<<16
+	if extended := registers[2]&1 != 0; !extended {
+		high = uint64(registers[12] & 0xf)
+	}
+	return high<<24 | low, nil
 }

@@ -33,6 +33,7 @@ type target struct {
 func newTarget(d hardware.Disk) *target {
 	return &target{Disk: d, out: agentproto.ErasedDisk{
 		Name: d.Name, Serial: d.Serial, Model: d.Model, WWN: d.WWN, Size: d.Size, Transport: d.Transport, Medium: d.Medium,
+		RAIDVolume: d.RAIDVolume,
 	}}
 }
 

@@ -108,16 +108,35 @@ func (p Policy) Excluded(d Disk, all []Disk) string {
 		return "its size is zero"
 	case d.VirtualMedia:
 		return "it is the BMC's virtual media"
-	case slices.ContainsFunc(d.Preferred(all).Arrays, func(name string) bool { return slices.Contains(p.skipArrays, name) }):
+	}
+	return p.Listed(d, all)
+}
+
+// ListedReason is why a disk that skip_block_devices names is skipped.
+const ListedReason = "it is listed in skip_block_devices"
+
+// Listed says how skip_block_devices names a disk, one of all, or returns "".
+func (p Policy) Listed(d Disk, all []Disk) string {
+	if slices.ContainsFunc(d.Preferred(all).Arrays, func(name string) bool { return slices.Contains(p.skipArrays, name) }) {
 		return "it holds an array that is listed in skip_block_devices"
 	}
 	for _, path := range all {
 		// Skipping one path to a volume protects it on its other paths too.
 		if (path.Name == d.Name || d.SameVolume(path)) && slices.ContainsFunc(p.skip, func(e skipEntry) bool { return matching(e.Hints)(path) }) {
-			return "it is listed in skip_block_devices"
+			return ListedReason
 		}
 	}
 	return ""
+}
+
+// SkipsDrive reports whether skip_block_devices names a whole NVMe drive. Only
+// its serial and model can: all else describes one namespace.
+func (p Policy) SkipsDrive(drive NVMeDrive) bool {
+	whole := Disk{Disk: agentproto.Disk{Serial: drive.Serial, Model: drive.Model}, Serials: []string{drive.Serial}}
+	ofNamespace := func(name string) bool { return name != "serial" && name != "model" }
+	return slices.ContainsFunc(p.skip, func(e skipEntry) bool {
+		return !slices.ContainsFunc(e.names, ofNamespace) && whole.Matches(e.Hints)
+	})
 }
 
 // CheckSkips fails if an entry of skip_block_devices matches no disk but could

@@ -19,6 +19,8 @@ type Disk struct {
 	ReadOnly, Removable bool
 	// VirtualMedia is a disk that the BMC presents.
 	VirtualMedia bool
+	// RAIDVolume is a disk that a RAID controller makes from its drives.
+	RAIDVolume bool
 	// Medium is empty unless the drive says what it has: Linux takes any disk
 	// that says nothing for a rotating one.
 	Medium string
@@ -98,6 +100,7 @@ func (m Machine) describe(dir string) Disk {
 	at := locate(dir)
 	d.Transport, d.HCTL, d.ByPaths = at.transport, at.hctl, at.names()
 	d.ByPath = cmp.Or(d.ByPaths...)
+	d.RAIDVolume = isRAIDVolume(d, at)
 
 	identification := raw(dir, "device/vpd_pg83")
 	for _, serial := range []string{
