@@ -21,7 +21,9 @@ type selector []condition
 
 type condition struct {
 	// path is a field of the node, and then keys within it.
-	path    []string
+	path []string
+	// text is the pattern as it was given.
+	text    string
 	pattern *regexp.Regexp
 	negated bool
 }
@@ -54,26 +56,45 @@ func (sel *selector) Set(text string) error {
 	if long, ok := map[string]string{"state": "provision_state", "power": "power_state", "trait": "traits"}[path[0]]; ok {
 		path[0] = long
 	}
-	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\|`, "|").Replace(regexp.QuoteMeta(pattern))
-	compiled, err := regexp.Compile("(?s)^(?:" + expression + ")$")
+	compiled, err := regexp.Compile(globExpression(pattern))
 	if err != nil {
 		return errors.New("the pattern is not UTF-8 text")
 	}
-	*sel = append(*sel, condition{path, compiled, negated})
+	*sel = append(*sel, condition{path, pattern, compiled, negated})
 	return nil
+}
+
+// globExpression turns a pattern into a regular expression for a whole value.
+func globExpression(pattern string) string {
+	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\|`, "|").Replace(regexp.QuoteMeta(pattern))
+	return "(?s)^(?:" + expression + ")$"
+}
+
+func descend(object model.Object, keys []string) model.Object {
+	for _, key := range keys {
+		object = object.Object(key)
+	}
+	return object
+}
+
+// values returns the items of a list, or else the one value. It leaves out empty ones.
+func (c condition) values(node model.Object) []string {
+	last := len(c.path) - 1
+	holder, key := descend(node, c.path[:last]), c.path[last]
+	values := []string{holder.Text(key)}
+	var items []json.RawMessage
+	if json.Unmarshal(holder.Raw(key), &items) == nil {
+		values = nil
+		for _, item := range items {
+			values = append(values, model.Object("").With(key, item).Text(key))
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }
 
 // holds takes a list to match if one of its items does. Nothing matches no value.
 func (c condition) holds(node model.Object) bool {
-	last := len(c.path) - 1
-	for _, key := range c.path[:last] {
-		node = node.Object(key)
-	}
-	var values []string
-	if json.Unmarshal(node.Raw(c.path[last]), &values) != nil {
-		values = []string{node.Text(c.path[last])}
-	}
-	return c.negated != slices.ContainsFunc(values, func(value string) bool { return value != "" && c.pattern.MatchString(value) })
+	return c.negated != slices.ContainsFunc(c.values(node), c.pattern.MatchString)
 }
 
 // find lists the nodes that match. The server refuses a field that does not
@@ -94,7 +115,30 @@ func (sel selector) find(ctx context.Context, s *session, query url.Values) ([]j
 		return nil, err
 	}
 	nodes, err := s.list(ctx, nodesPath, "nodes", query)
+	if err != nil || len(nodes) == 0 {
+		return nodes, err
+	}
+	for _, c := range sel {
+		if err := c.check(ctx, s, nodes); err != nil {
+			return nil, err
+		}
+	}
 	return slices.DeleteFunc(nodes, func(node json.RawMessage) bool {
 		return slices.ContainsFunc(sel, func(c condition) bool { return !c.holds(model.Object(node)) })
-	}), err
+	}), nil
+}
+
+// check fails if the condition looks like a slip.
+func (c condition) check(ctx context.Context, s *session, nodes []json.RawMessage) error {
+	if c.unknownKey(nodes) != nil {
+		// The command's other filters may have left out the nodes that have the key.
+		all, err := s.list(ctx, nodesPath, "nodes", url.Values{"fields": {"uuid," + c.path[0]}})
+		if err != nil {
+			return err
+		}
+		if err := c.unknownKey(all); err != nil {
+			return err
+		}
+	}
+	return c.misses(nodes)
 }
