@@ -1,5 +1,6 @@
 # podman build -t ingot .
-# podman run --network host --cap-add NET_RAW -v ingot:/var/lib/ingot ingot
+# podman run --name ingot --network host --cap-add NET_RAW -v ingot:/var/lib/ingot ingot
+# podman exec ingot ingot node list
 FROM golang:1.26-bookworm AS build
 RUN apt-get update && apt-get install -y --no-install-recommends kmod xz-utils
 WORKDIR /src
@@ -13,6 +14,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 COPY --from=build /out/bin/ /usr/bin/
 COPY --from=build /out/ramdisk/ /usr/share/ingot/ramdisk/
 ENV OS_NETBOOT__RAMDISK_DIR=/usr/share/ingot/ramdisk
+ENV OS_INGOT__GENERATE_LOGIN=true
 VOLUME /var/lib/ingot
 ENTRYPOINT ["ingot"]
 CMD ["serve", "--data-dir", "/var/lib/ingot"]

@@ -22,6 +22,9 @@ import (
 
 const defaultURL = "http://127.0.0.1:6385"
 
+// localLoginFile is where a server on this host keeps the login that it generated.
+var localLoginFile = "/var/lib/ingot/clouds.yaml"
+
 // A cloud says how to reach a server, in the terms of clouds.yaml.
 type cloud struct {
 	Override  string `yaml:"baremetal_endpoint_override"`
@@ -115,9 +118,22 @@ func (a *app) findServer() (cloud, error) {
 	case os.Getenv("OS_AUTH_URL") != "":
 		direct = cloudOfEnvironment()
 	default:
-		direct.Override = defaultURL
+		return localServer(direct.CACert)
 	}
 	return direct, nil
+}
+
+// localServer has a login only for those who can read it: root, and the server's own user.
+func localServer(caCert string) (cloud, error) {
+	local := cloud{CACert: caCert}
+	found, err := local.merge("ingot", []string{localLoginFile})
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return local, err
+	}
+	if !found {
+		local.Override = defaultURL
+	}
+	return local, nil
 }
 
 func (c cloud) endpoint() string { return cmp.Or(c.Override, c.login().Endpoint) }

@@ -79,3 +79,18 @@ func FuzzCloud(f *testing.F) {
 		}
 	})
 }
+
+func TestTheLocalServersLoginGoesOnlyToThatServer(t *testing.T) {
+	isolate(t, "", "")
+	usual := localLoginFile
+	t.Cleanup(func() { localLoginFile = usual })
+	localLoginFile = writeFile(t, "clouds: {ingot: {auth_type: http_basic, endpoint: 'http://127.0.0.1:7', auth: {username: admin, password: made}}}")
+	got, err := (&app{}).findServer()
+	if err != nil || got.endpoint() != "http://127.0.0.1:7" || got.login().Password != "made" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	got, err = (&app{url: "http://127.0.0.1:8"}).findServer()
+	if err != nil || got.login().Password != "" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

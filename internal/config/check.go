@@ -39,10 +39,15 @@ func Check(files, environment []string) (*Config, []Finding, error) {
 	l, findings := newLoader(), []Finding{}
 	last := map[string]int{}
 	err := eachSetting(files, environment, func(origin, group, name, value string) error {
+		l.note(group, name)
 		o, known := l.find(group, name)
 		if !known {
-			verdict, reason := foreign(group, name)
-			findings = append(findings, Finding{origin, "[" + group + "]" + name, verdict, "", reason + l.suggest(group, name)})
+			f := l.unknown(origin, group, name, value)
+			option := strings.ToLower(f.Option)
+			if i, again := last[option]; again && findings[i].Verdict == Refused {
+				findings[i].Verdict, findings[i].Reason = Ignored, "A later value, in "+origin+", replaces this one."
+			}
+			last[option], findings = len(findings), append(findings, f)
 			return nil
 		}
 		f := Finding{origin, o.String(), Honoured, o.shown(value), o.tag.Get("doc")}
@@ -57,7 +62,20 @@ func Check(files, environment []string) (*Config, []Finding, error) {
 		last[f.Option], findings = len(findings), append(findings, f)
 		return nil
 	})
+	if err := l.settle(files); err != nil {
+		findings = append(findings, Finding{Origin: "the defaults", Option: "[DEFAULT]auth_strategy", Verdict: Refused, Reason: err.Error() + "."})
+	}
 	return l.config, findings, err
+}
+
+// unknown accounts for an option that Ingot lacks.
+func (l *loader) unknown(origin, group, name, value string) Finding {
+	f := Finding{Origin: origin, Option: "[" + group + "]" + name, Verdict: Refused, Reason: unenforced(group, name, value)}
+	if f.Reason == "" {
+		f.Verdict, f.Reason = foreign(group, name)
+		f.Reason += l.suggest(group, name)
+	}
+	return f
 }
 
 // gathers reports whether a repeated option adds to its value.

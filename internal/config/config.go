@@ -30,12 +30,13 @@ type Default struct {
 	Host                 string   `option:"host" doc:"This server's name in reservations and history. Default: the host name."`
 	Debug                bool     `option:"debug" doc:"Log every request and phase."`
 	StatePath            string   `option:"state_path" doc:"The data folder, as --data-dir."`
-	AuthStrategy         string   `option:"auth_strategy" choices:"noauth,http_basic,keystone" doc:"How clients log in. If unset, the API serves only a loopback address, with no login."`
+	AuthStrategy         string   `option:"auth_strategy" choices:"noauth,http_basic,keystone" doc:"How clients log in. If unset, it is keystone if [keystone_authtoken] has any option; else see [ingot]generate_login; else the API serves only a loopback address, with no login."`
 	BasicAuthUserFile    string   `option:"http_basic_auth_user_file" default:"/etc/ironic/htpasswd" doc:"An htpasswd file with bcrypt hashes. A change takes effect without a restart."`
 	EnabledHardwareTypes []string `option:"enabled_hardware_types" doc:"The hardware types on offer. Default: all."`
 	DefaultResourceClass string   `option:"default_resource_class" doc:"The resource class of a node that is created without one."`
 	WebCA                string   `option:"webserver_verify_ca" doc:"A PEM file of the authorities for HTTPS boot, which the ilo5 step clear_ca_certificates spares. It has no other use."`
 
+	EnabledInterfaces
 	CloudDefaults
 }
 
@@ -46,6 +47,7 @@ type API struct {
 	EnableTLS        bool          `option:"enable_ssl_api" doc:"Serve the API over TLS."`
 	CertFile         string        `option:"cert_file" alias:"ssl.cert_file" doc:"Its certificate chain, in PEM. A change takes effect without a restart."`
 	KeyFile          string        `option:"key_file" alias:"ssl.key_file" doc:"Its private key, in PEM."`
+	TLSMinimum       string        `option:"tls_minimum_version" default:"1.2" choices:"1.2,1.3" doc:"The oldest version of TLS that it accepts."`
 	PublicEndpoint   string        `option:"public_endpoint" doc:"The base of the links in replies. Default: taken from each request."`
 	MaxLimit         int           `option:"max_limit" default:"1000" min:"1" doc:"The most items on a page."`
 	HeartbeatTimeout time.Duration `option:"ramdisk_heartbeat_timeout" alias:"agent.heartbeat_timeout" default:"300" min:"1" doc:"Agents send a heartbeat after 0.3 to 0.6 of this time."`
@@ -57,7 +59,7 @@ type API struct {
 
 // Policy is the group [oslo_policy].
 type Policy struct {
-	File string `option:"policy_file" doc:"A YAML or JSON file of rules that replace the default ones."`
+	File string `option:"policy_file" doc:"A YAML or JSON file of rules that replace the default ones. Default, with Keystone: policy.yaml or policy.json beside a configuration file."`
 }
 
 // Database is the group [database].
@@ -136,15 +138,16 @@ type Delay struct{ Least, Most time.Duration }
 
 // Ingot is the group [ingot], which Ironic does not have.
 type Ingot struct {
-	PowerPoll   time.Duration     `option:"power_poll_interval" default:"1" min:"0.001" doc:"How often a BMC is asked whether a power command took effect."`
-	AgentPoll   time.Duration     `option:"agent_poll_interval" default:"10" min:"0.001" doc:"How often a busy agent is asked for progress between heartbeats."`
-	ResetPause  time.Duration     `option:"reset_pause" default:"5" doc:"The pause after a reset, during which power reads as on throughout."`
-	UserRoles   map[string]string `option:"user_roles" doc:"Roles for the users of the htpasswd file, as ann:admin,bo:member@project. If unset, every user is an admin."`
-	ReadTimeout time.Duration     `option:"request_read_timeout" default:"120" min:"0.1" doc:"How long a client may take to send a request; its headers get 10 seconds at most."`
-	LockWait    time.Duration     `option:"lock_wait" default:"3" doc:"How long a request waits for a locked node before it gets 409."`
-	CloudWait   time.Duration     `option:"cloud_wait" default:"300" min:"0.001" doc:"How long an operation waits for Neutron or Glance to come back, or for a port to become active."`
-	PortSweep   time.Duration     `option:"port_sweep_interval" default:"60" min:"0.001" doc:"How often Neutron is searched for ports that an operation could not remove."`
-	PeerAddress string            `option:"peer_address" doc:"On PostgreSQL, the address or name at which this server takes requests from the others. Default: the API's address or, if that is a wildcard, [DEFAULT]host."`
-	PeerPort    int               `option:"peer_port" doc:"Its port. Default: any free one."`
-	Lease       time.Duration     `option:"lease_time" default:"20" min:"1" doc:"On PostgreSQL, how long a silent server keeps its work. It stops acting after three quarters of this time."`
+	PowerPoll     time.Duration     `option:"power_poll_interval" default:"1" min:"0.001" doc:"How often a BMC is asked whether a power command took effect."`
+	AgentPoll     time.Duration     `option:"agent_poll_interval" default:"10" min:"0.001" doc:"How often a busy agent is asked for progress between heartbeats."`
+	ResetPause    time.Duration     `option:"reset_pause" default:"5" doc:"The pause after a reset, during which power reads as on throughout."`
+	GenerateLogin bool              `option:"generate_login" doc:"If auth_strategy is unset, make the user admin at the first start, and keep its password in clouds.yaml in the data folder. As --generate-login."`
+	UserRoles     map[string]string `option:"user_roles" doc:"Roles for the users of the htpasswd file, as ann:admin,bo:member@project. If unset, every user is an admin."`
+	ReadTimeout   time.Duration     `option:"request_read_timeout" default:"120" min:"0.1" doc:"How long a client may take to send a request; its headers get 10 seconds at most."`
+	LockWait      time.Duration     `option:"lock_wait" default:"3" doc:"How long a request waits for a locked node before it gets 409."`
+	CloudWait     time.Duration     `option:"cloud_wait" default:"300" min:"0.001" doc:"How long an operation waits for Neutron or Glance to come back, or for a port to become active."`
+	PortSweep     time.Duration     `option:"port_sweep_interval" default:"60" min:"0.001" doc:"How often Neutron is searched for ports that an operation could not remove."`
+	PeerAddress   string            `option:"peer_address" doc:"On PostgreSQL, the address or name at which this server takes requests from the others. Default: the API's address or, if that is a wildcard, [DEFAULT]host."`
+	PeerPort      int               `option:"peer_port" doc:"Its port. Default: any free one."`
+	Lease         time.Duration     `option:"lease_time" default:"20" min:"1" doc:"On PostgreSQL, how long a silent server keeps its work. It stops acting after three quarters of this time."`
 }

@@ -22,7 +22,6 @@ var foreignOptions = []struct {
 		Ignored, "Work wakes when it is due, and [ingot]lease_time says when a server counts as dead."},
 	{`conductor.node_locked_retry_*`, Ignored, "[ingot]lock_wait says how long a request waits for a lock."},
 	{`database.*`, Ignored, "Ingot tunes its own connections."},
-	{`default.enabled_*_interfaces`, Ignored, "Every interface that Ingot has is enabled. `ingot import --dry-run` names the nodes that use another."},
 	{`default.default_*_interface`, Unsupported, "Each hardware type has fixed defaults. Name the interface on each new node."},
 	{`default.my_ip default.my_ipv6 service_catalog.* deploy.http_url pxe.tftp_server`,
 		Ignored, "Machines reach Ingot at the address of [netboot]dhcp_interface or [netboot]boot_address."},

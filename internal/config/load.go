@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -18,10 +19,17 @@ import (
 const maxFileSize = 4 << 20
 
 // Load applies the files in order, then the environment. It returns a warning
-// for each option that Ingot does not act on.
+// for each option that Ingot does not act on, and fails if that is a restriction.
 func Load(files, environment []string) (c *Config, warnings []string, err error) {
 	l := newLoader()
 	if err := eachSetting(files, environment, l.set); err != nil {
+		return nil, nil, err
+	}
+	var refusals []error
+	for _, option := range slices.Sorted(maps.Keys(l.refusals)) {
+		refusals = append(refusals, l.refusals[option])
+	}
+	if err := errors.Join(append(refusals, l.settle(files))...); err != nil {
 		return nil, nil, err
 	}
 	return l.config, l.warnings, nil
@@ -58,11 +66,15 @@ type loader struct {
 	config   *Config
 	options  []option
 	warnings []string
+	// refusals holds the restrictions that Ingot cannot enforce, by option.
+	refusals map[string]error
+	// namesKeystone and namesUserFile are signs that logins are wanted.
+	namesKeystone, namesUserFile bool
 }
 
 func newLoader() *loader {
 	c := Defaults()
-	return &loader{config: c, options: c.options()}
+	return &loader{config: c, options: c.options(), refusals: map[string]error{}}
 }
 
 func readFile(path string) ([]byte, error) {
@@ -148,11 +160,18 @@ func (l *loader) suggest(group, name string) string {
 }
 
 func (l *loader) set(origin, group, name, value string) error {
+	l.note(group, name)
 	if o, known := l.find(group, name); known {
 		if err := o.set(value); err != nil {
 			return fmt.Errorf("%s: %w", o, err)
 		}
 		return nil
+	}
+	// A later value may lift a restriction.
+	option := strings.ToLower(group) + "." + name
+	delete(l.refusals, option)
+	if reason := unenforced(group, name, value); reason != "" {
+		l.refusals[option] = fmt.Errorf("%s: [%s]%s: %s", origin, group, name, reason)
 	}
 	warning := fmt.Sprintf("%s: Ingot does not act on [%s]%s.%s", origin, group, name, l.suggest(group, name))
 	if !slices.Contains(l.warnings, warning) {

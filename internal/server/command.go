@@ -18,6 +18,7 @@ type serveFlags struct {
 	listen, dataDir, database string
 	dhcpInterface, dhcpRange  string
 	bootAddress, ramdiskDir   string
+	generateLogin             bool
 }
 
 // Command returns `ingot serve`.
@@ -60,6 +61,7 @@ func Command() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "", "the API's `HOST:PORT` (default 127.0.0.1:6385)")
 	f.addData(command)
+	flags.BoolVar(&f.generateLogin, "generate-login", false, "ask for a login, and make the user admin at the first start")
 	flags.StringVar(&f.dhcpInterface, "dhcp-interface", "", "serve DHCP and boot files on this network `interface`")
 	flags.StringVar(&f.dhcpRange, "dhcp-range", "", "the addresses to lease, as `FIRST-LAST`")
 	flags.StringVar(&f.bootAddress, "boot-address", "", "serve boot files on this `address`, and leave DHCP to another server")
@@ -88,6 +90,7 @@ func (f serveFlags) override(c *config.Config) error {
 	c.Netboot.Range = cmp.Or(f.dhcpRange, c.Netboot.Range)
 	c.Netboot.Address = cmp.Or(f.bootAddress, c.Netboot.Address)
 	c.Netboot.RamdiskDir = cmp.Or(f.ramdiskDir, c.Netboot.RamdiskDir)
+	c.Ingot.GenerateLogin = c.Ingot.GenerateLogin || f.generateLogin
 	if f.listen == "" {
 		return nil
 	}

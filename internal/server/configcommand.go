@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -62,8 +63,11 @@ func review(c *config.Config, findings []config.Finding) []config.Finding {
 		revise("[database]connection", config.Honoured, "This must not be Ironic's database. Give Ingot its own, and fill it with `ingot import`.")
 	}
 	s, all := &Server{log: slog.New(slog.DiscardHandler)}, *c
-	if _, err := authenticator(c, s.log); err != nil {
+	if _, err := authenticator(c, s.log); err != nil && !generatesLogin(c) {
 		revise("[DEFAULT]auth_strategy", config.Refused, err.Error()+".")
+	}
+	if _, _, err := policy.Load(c.Policy.File); err != nil {
+		revise("[oslo_policy]policy_file", config.Refused, err.Error())
 	}
 	if _, err := withNetworks(c, nil); err != nil {
 		revise("[DEFAULT]default_network_interface", config.Refused, err.Error()+".")
@@ -77,7 +81,10 @@ func review(c *config.Config, findings []config.Finding) []config.Finding {
 		}
 	}
 	all.Default.EnabledHardwareTypes = nil
-	registry, _ := s.hardware(&all) // Only a choice of types can fail.
+	registry, err := s.hardware(&all)
+	if err != nil {
+		revise("[DEFAULT]enabled_*_interfaces", config.Refused, err.Error()+".")
+	}
 	for _, closer := range s.closers {
 		_ = closer() // No connection was made.
 	}

@@ -48,6 +48,10 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 		all[i].Choices = maps.Clone(all[i].Choices)
 		all[i].Choices[model.RAIDInterface] = append(slices.Clip(all[i].Choices[model.RAIDInterface]), inband.RAID())
 	}
+	all = s.keepEnabledInterfaces(all, c.Default.EnabledInterfaces)
+	if len(all) == 0 {
+		return nil, fmt.Errorf("[DEFAULT]enabled_*_interfaces leave no hardware type with a boot, deploy, management and power interface")
+	}
 	if len(c.Default.EnabledHardwareTypes) == 0 {
 		return all, nil
 	}

@@ -83,6 +83,11 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err := complete(c); err != nil {
 		return nil, err
 	}
+	if generatesLogin(c) {
+		if err := useGeneratedLogin(c, s.log); err != nil {
+			return nil, fmt.Errorf("[ingot]generate_login: %w", err)
+		}
+	}
 	authenticator, err := authenticator(c, s.log)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,11 @@ func apiTLS(c config.API, log *slog.Logger) (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use [api]cert_file and key_file: %w", err)
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	oldest := uint16(tls.VersionTLS12)
+	if c.TLSMinimum == "1.3" {
+		oldest = tls.VersionTLS13
+	}
+	return &tls.Config{MinVersion: oldest, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		certificate, changed, err := files.Get()
 		if changed && err != nil {
 			log.Warn("the API keeps its old certificate", "error", err)

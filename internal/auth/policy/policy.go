@@ -8,10 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/ingot-metal/ingot/internal/model"
 )
 
 const (
@@ -57,7 +53,8 @@ func (p *Policy) Allows(rule string, caller *Caller, target Target) bool {
 }
 
 // Load returns the default rules with those of a YAML or JSON file, if path is
-// not empty, laid over them. It warns of each rule that has no effect.
+// not empty, laid over them. It warns of each rule that has no effect, and
+// fails if that rule could be a restriction.
 func Load(path string) (*Policy, []string, error) {
 	overrides := map[string]string{}
 	if path != "" {
@@ -69,7 +66,7 @@ func Load(path string) (*Policy, []string, error) {
 		}
 		data, err := os.ReadFile(path)
 		if err == nil {
-			err = yaml.Unmarshal(data, &overrides)
+			overrides, err = decodeRules(data)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s must map rule names to text: %w", path, err)
@@ -86,6 +83,7 @@ func build(overrides map[string]string) (*Policy, []string, error) {
 	texts := Defaults()
 	known := slices.Sorted(maps.Keys(texts))
 	maps.Copy(texts, overrides)
+	inherit(texts, overrides)
 	p, uses := &Policy{map[string]check{}}, map[string][]string{}
 	// Only the rules that a request can lead to are read.
 	var add func(name string, budget *int) error
@@ -119,9 +117,13 @@ func build(overrides map[string]string) (*Policy, []string, error) {
 	}
 	var warnings []string
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if p.rules[name] == nil {
-			warnings = append(warnings, fmt.Sprintf("Ingot does not act on the policy rule %s.%s", name, model.Suggest(name, known)))
+		if p.rules[name] != nil {
+			continue
 		}
+		if err := checkUnused(name, overrides, known); err != nil {
+			return nil, nil, err
+		}
+		warnings = append(warnings, fmt.Sprintf("Ingot does not act on the policy rule %s.", name))
 	}
 	return p, warnings, nil
 }

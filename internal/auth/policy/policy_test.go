@@ -41,15 +41,15 @@ func load(t *testing.T, text string) (*Policy, []string, error) {
 func TestAFileOverridesRules(t *testing.T) {
 	const rule = "baremetal:node:update:disable_power_off"
 	for _, text := range []string{
-		"# a comment\nops: role:member\n\"" + rule + "\": \"rule:ops\"\nbaremetal:node:gte: '!'\n",
-		"\ufeffops: role:member\r\n" + rule + ": rule:ops\r\nbaremetal:node:gte: '!'\r\n",
-		`{"ops": "role:member", "` + rule + `": "rule:ops", "baremetal:node:gte": "!"}`,
+		"# a comment\nops: role:member\n\"" + rule + "\": \"rule:ops\"\nshow_password: '!'\n",
+		"\ufeffops: role:member\r\n" + rule + ": rule:ops\r\nshow_password: '!'\r\n",
+		`{"ops": "role:member", "` + rule + `": "rule:ops", "show_password": "!"}`,
 	} {
 		p, warnings, err := load(t, text)
 		if err != nil || !p.Allows(rule, &Caller{Roles: []string{"member"}}, Target{}) {
 			t.Errorf("%q: %v", text, err)
 		}
-		if len(warnings) != 1 || !strings.Contains(warnings[0], `Did you mean "baremetal:node:get"?`) {
+		if len(warnings) != 1 || !strings.Contains(warnings[0], "show_password") {
 			t.Errorf("%q: %q", text, warnings)
 		}
 	}

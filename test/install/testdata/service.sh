@@ -10,6 +10,7 @@ dpkg -i /root/*.deb
 sed -i 's/^#dhcp_/dhcp_/; s/eth1/eth0/' /etc/ingot/ingot.conf
 systemctl enable --now ingot
 await_api
+setpriv --reuid nobody --regid nogroup --clear-groups ingot node list 2>&1 | grep password
 ingot node create --name n1 --driver fake-hardware
 ingot node manage n1 --wait
 ss -Hlunp 'sport = :67' | grep ingot
