@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // serverRoutes are about the server itself.
@@ -26,9 +25,9 @@ func (a *API) healthcheck(c *call) error {
 	// Other reads wait for a database that restarts; a load balancer wants to know now.
 	ctx, cancel := context.WithTimeout(c.ctx(), 2*time.Second)
 	defer cancel()
-	if _, err := store.Nodes.List(a.Store.Read(ctx), store.Query{Columns: []string{}, Limit: 1}); err != nil {
+	if err := a.Store.CheckHealth(ctx); err != nil {
 		a.Log.Error("the health check failed", "id", c.id, "error", err)
-		return model.Unavailable.Errorf("The database cannot be read.")
+		return model.Unavailable.Errorf("The database cannot be read or written.")
 	}
 	c.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	c.status = http.StatusOK

@@ -80,6 +80,9 @@ func withPostgres(ctx context.Context, url string, opts *sql.TxOptions, fn func(
 	if err != nil {
 		return err
 	}
+	if opts != nil && opts.ReadOnly && namesOneHost(config) {
+		config.ValidateConnect = nil // A backup may be made from a standby.
+	}
 	db, err := connectPostgres(ctx, config)
 	if err != nil {
 		return err

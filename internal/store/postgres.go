@@ -1,23 +1,18 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -56,48 +51,15 @@ type writer struct {
 	serial int64
 }
 
-func postgresConfig(url string) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("bad database URL: %s", model.Redact(err.Error()))
-	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
-	config.DialFunc = (&net.Dialer{
-		Timeout: config.ConnectTimeout, Control: limitSilence,
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: outagePatience / 2, Interval: time.Second, Count: 5},
-	}).DialContext
-	return config, nil
-}
-
-// limitSilence ends a connection whose far end has vanished. Linux would send
-// again for a quarter of an hour, and hold the caller for as long.
-func limitSilence(network, _ string, socket syscall.RawConn) error {
-	const tcpUserTimeout = 0x12
-	if runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
-		return nil
-	}
-	return socket.Control(func(fd uintptr) {
-		// A kernel without the option is only slower to notice.
-		_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, tcpUserTimeout, int(outagePatience.Milliseconds()))
-	})
-}
-
-func connectPostgres(ctx context.Context, config *pgx.ConnConfig) (*sql.DB, error) {
-	db := stdlib.OpenDB(*config)
-	if err := db.PingContext(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot reach PostgreSQL: %w", err), db.Close())
-	}
-	return db, nil
-}
-
 func openPostgres(ctx context.Context, url string) (backend, error) {
 	config, err := postgresConfig(url)
 	if err != nil {
 		return nil, err
 	}
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = abandonedAfter
-	// Fetching a row waits for it and then sees its newest state only at this level.
-	config.RuntimeParams["default_transaction_isolation"] = "read committed"
+	if err := checkOwnSessions(ctx, config); err != nil {
+		return nil, err
+	}
+	config.AfterConnect = applySessionSettings
 	p := &postgres{config: config, writers: make(chan *writer, postgresWriters)}
 	if p.db, err = connectPostgres(ctx, config); err != nil {
 		return nil, err
@@ -119,7 +81,8 @@ func (*postgres) dialect() dialect {
 			if !ok || e.Code != uniqueViolation {
 				return "", false
 			}
-			return strings.TrimSuffix(e.ConstraintName, "_key"), true
+			// The copy of an index in a dry run has the other ending.
+			return strings.TrimSuffix(strings.TrimSuffix(e.ConstraintName, "_key"), "_idx"), true
 		},
 	}
 }

@@ -10,24 +10,20 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
 
 	modernc "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-const (
-	// maxGroup bounds how long the first request of a group waits for the rest.
-	maxGroup = 256
-	// maxStatements bounds the cache, as clients choose the columns of a list.
-	maxStatements = 512
-)
+// maxGroup bounds how long the first request of a group waits for the rest.
+const maxGroup = 256
 
 var errClosed = errors.New("the database is closed")
 
 // sqlite has many readers and one writer, which commits all the requests that
 // are waiting as a group, so that they share one fsync.
 type sqlite struct {
+	path          string
 	db            *sql.DB
 	conn          *sql.Conn
 	lock          *os.File
@@ -73,7 +69,7 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", path, err), db.Close(), lock.Close())
 	}
 	s := &sqlite{
-		db: db, conn: conn, lock: lock, reads: &statements{on: db}, writes: &statements{on: conn},
+		path: path, db: db, conn: conn, lock: lock, reads: &statements{on: db}, writes: &statements{on: conn},
 		jobs: make(chan *job), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go s.write()
@@ -147,7 +143,7 @@ func (s *sqlite) write() {
 			}
 			for _, j := range group {
 				if err != nil {
-					j.err = fmt.Errorf("cannot write to the database: %w", err)
+					j.err = fmt.Errorf("%w: %w", errCannotWrite, err)
 				}
 				close(j.done)
 			}
@@ -202,62 +198,4 @@ func (s *sqlite) close() error {
 	s.reads.close()
 	s.writes.close()
 	return errors.Join(s.conn.Close(), s.db.Close(), s.lock.Close())
-}
-
-// statements runs SQL through a cache of prepared statements.
-type statements struct {
-	on interface {
-		PrepareContext(ctx context.Context, text string) (*sql.Stmt, error)
-		QueryContext(ctx context.Context, text string, args ...any) (*sql.Rows, error)
-		ExecContext(ctx context.Context, text string, args ...any) (sql.Result, error)
-	}
-	mu    sync.Mutex
-	cache map[string]*sql.Stmt
-}
-
-// prepared returns nil if the statement must be run unprepared.
-func (s *statements) prepared(text string) *sql.Stmt {
-	s.mu.Lock()
-	stmt, full := s.cache[text], len(s.cache) >= maxStatements
-	s.mu.Unlock()
-	if stmt != nil || full {
-		return stmt
-	}
-	stmt, err := s.on.PrepareContext(context.Background(), text)
-	if err != nil {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if winner := s.cache[text]; winner != nil {
-		_ = stmt.Close()
-		return winner
-	}
-	if s.cache == nil {
-		s.cache = map[string]*sql.Stmt{}
-	}
-	s.cache[text] = stmt
-	return stmt
-}
-
-func (s *statements) query(text string, args ...any) (*sql.Rows, error) {
-	if stmt := s.prepared(text); stmt != nil {
-		return stmt.Query(args...)
-	}
-	return s.on.QueryContext(context.Background(), text, args...)
-}
-
-func (s *statements) exec(text string, args ...any) (sql.Result, error) {
-	if stmt := s.prepared(text); stmt != nil {
-		return stmt.Exec(args...)
-	}
-	return s.on.ExecContext(context.Background(), text, args...)
-}
-
-func (s *statements) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, stmt := range s.cache {
-		_ = stmt.Close()
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -37,6 +38,8 @@ type backend interface {
 	reader(ctx context.Context) runner
 	// transact runs fn atomically and returns once the result is durable.
 	transact(ctx context.Context, fn func(runner) error) error
+	// onCopy runs fn on a private copy of the records.
+	onCopy(ctx context.Context, fn func(runner) error) error
 	close() error
 }
 
@@ -69,6 +72,8 @@ type Store struct {
 	feed    *feed
 	cache   *nodeCache
 	members membership
+	// writeFailure is set while the database fails to store what is written.
+	writeFailure atomic.Pointer[error]
 }
 
 // Open opens the database, creating or migrating it as needed.
@@ -156,7 +161,7 @@ func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, f
 func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	if s.opts.BeforeWrite != nil {
 		if err := s.opts.BeforeWrite(); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errCannotWrite, err)
 		}
 	}
 	tx := &Tx{Reader: Reader{store: s, locking: true}}
@@ -170,6 +175,7 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		tx.run, tx.touched.list = run, nil
 		return fn(tx)
 	})
+	s.noteWrite(err)
 	if len(tx.written) > 0 {
 		s.cache.endWrites(tx.written)
 	}

@@ -28,11 +28,41 @@ type Postgres struct {
 // StartPostgres runs Debian's PostgreSQL until the test ends.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
+	p := newPostgres(t)
+	p.run(t, "initdb", "--no-sync", "--auth=trust", "--username=ingot", "--encoding=UTF8", "--locale=C")
+	p.Start(t)
+	return p
+}
+
+// newPostgres returns a server that has no data yet.
+func newPostgres(t testing.TB) *Postgres {
+	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
 	if len(found) == 0 {
 		t.Fatal("PostgreSQL is not installed; run scripts/install-packages")
 	}
 	bin := filepath.Dir(found[len(found)-1])
+	dir, attributes := unprivilegedDir(t)
+	command := func(name string, args ...string) *exec.Cmd {
+		c := exec.Command(filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
+		c.Dir, c.SysProcAttr = dir, attributes
+		return c
+	}
+	p := &Postgres{dir: dir, command: command}
+	t.Cleanup(func() { p.Stop(syscall.SIGQUIT) })
+	return p
+}
+
+func (p *Postgres) run(t testing.TB, name string, args ...string) {
+	t.Helper()
+	if output, err := p.command(name, args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", name, err, output)
+	}
+}
+
+// unprivilegedDir returns a folder, and the means to run a program as its owner.
+func unprivilegedDir(t testing.TB) (string, *syscall.SysProcAttr) {
+	t.Helper()
 	// The test's own folder is closed to other users, and too deep for a socket.
 	dir, err := os.MkdirTemp("/tmp", "ingot-pg-")
 	check(t, err)
@@ -47,18 +77,7 @@ func StartPostgres(t testing.TB) *Postgres {
 		attributes.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		check(t, os.Chown(dir, uid, gid))
 	}
-	command := func(name string, args ...string) *exec.Cmd {
-		c := exec.Command(filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
-		c.Dir, c.SysProcAttr = dir, attributes
-		return c
-	}
-	if output, err := command("initdb", "--no-sync", "--auth=trust", "--username=ingot", "--encoding=UTF8", "--locale=C").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v: %s", err, output)
-	}
-	p := &Postgres{dir: dir, command: command}
-	t.Cleanup(func() { p.Stop(syscall.SIGQUIT) })
-	p.Start(t)
-	return p
+	return dir, attributes
 }
 
 // Start runs the server again after Stop.

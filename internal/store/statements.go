@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"sync"
+)
+
+// These bound the cache, as clients choose the columns and filters of a list.
+const (
+	maxStatements    = 512
+	maxStatementText = 8 << 10
+)
+
+// statements runs SQL through a cache of prepared statements. When that is
+// full, the one that has gone unused for longest makes room.
+type statements struct {
+	on interface {
+		PrepareContext(ctx context.Context, text string) (*sql.Stmt, error)
+		QueryContext(ctx context.Context, text string, args ...any) (*sql.Rows, error)
+		ExecContext(ctx context.Context, text string, args ...any) (sql.Result, error)
+	}
+	mu    sync.Mutex
+	cache map[string]*statement
+	// clock counts the uses of all statements.
+	clock uint64
+}
+
+type statement struct {
+	*sql.Stmt
+	text     string
+	lastUsed uint64
+	// users counts the callers that have borrowed it, for whom it must stay open.
+	users int
+}
+
+func (s *statements) query(text string, args ...any) (*sql.Rows, error) {
+	stmt := s.borrow(text)
+	if stmt == nil {
+		return s.on.QueryContext(context.Background(), text, args...)
+	}
+	defer s.giveBack(stmt)
+	return stmt.Query(args...)
+}
+
+func (s *statements) exec(text string, args ...any) (sql.Result, error) {
+	stmt := s.borrow(text)
+	if stmt == nil {
+		return s.on.ExecContext(context.Background(), text, args...)
+	}
+	defer s.giveBack(stmt)
+	return stmt.Exec(args...)
+}
+
+// borrow returns nil if the statement must be run unprepared.
+func (s *statements) borrow(text string) *statement {
+	if len(text) > maxStatementText {
+		return nil
+	}
+	s.mu.Lock()
+	stmt := s.use(text)
+	s.mu.Unlock()
+	if stmt != nil {
+		return stmt
+	}
+	// Preparing may wait for a connection, so it is done without the lock.
+	prepared, err := s.on.PrepareContext(context.Background(), text)
+	if err != nil {
+		return nil
+	}
+	s.mu.Lock()
+	spare := s.add(&statement{Stmt: prepared, text: text})
+	stmt = s.use(text)
+	s.mu.Unlock()
+	if spare != nil {
+		_ = spare.Close() // Failing that, it only costs memory.
+	}
+	return stmt
+}
+
+func (s *statements) giveBack(stmt *statement) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stmt.users--
+}
+
+// use borrows a statement if it is in the cache. The caller holds the lock.
+func (s *statements) use(text string) *statement {
+	stmt := s.cache[text]
+	if stmt != nil {
+		s.clock++
+		stmt.lastUsed = s.clock
+		stmt.users++
+	}
+	return stmt
+}
+
+// add returns the statement, if any, for which the cache has no more room. The
+// caller holds the lock.
+func (s *statements) add(stmt *statement) (spare *statement) {
+	if s.cache[stmt.text] != nil {
+		return stmt
+	}
+	if s.cache == nil {
+		s.cache = map[string]*statement{}
+	}
+	if len(s.cache) >= maxStatements {
+		spare = s.leastRecentlyUsed()
+		if spare == nil {
+			return stmt
+		}
+		delete(s.cache, spare.text)
+	}
+	s.cache[stmt.text] = stmt
+	return spare
+}
+
+// leastRecentlyUsed returns nil if every statement is borrowed.
+func (s *statements) leastRecentlyUsed() (oldest *statement) {
+	for _, stmt := range s.cache {
+		if stmt.users == 0 && (oldest == nil || stmt.lastUsed < oldest.lastUsed) {
+			oldest = stmt
+		}
+	}
+	return oldest
+}
+
+func (s *statements) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stmt := range s.cache {
+		_ = stmt.Close()
+	}
+}
