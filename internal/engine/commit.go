@@ -12,12 +12,15 @@ import (
 const (
 	firstRetry = 20 * time.Millisecond
 	lastRetry  = 2 * time.Second
+	// maxRefusals is how often a commit may fail for an unknown cause.
+	maxRefusals = 5
 )
 
 var (
 	errOusted       = errors.New("the operation has another owner")
 	errReleased     = errors.New("the operation was handed back")
 	errBug          = errors.New("a fault in Ingot; the server's log has the details")
+	errNotStored    = errors.New("its progress could not be stored; the server's log has the cause")
 	errAbortArrived = errors.New("an abort has arrived")
 )
 
@@ -30,7 +33,9 @@ type change struct {
 
 // commit writes what is pending and calls save, if we still own the operation.
 // It outlasts a database that is down or full, for as long as the lease does.
+// After any other failure it drops what is pending, and returns an error.
 func (t *Task) commit(ctx context.Context, save func(change) error) error {
+	refusals := 0
 	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		var c change
 		err := t.engine.store.Write(ctx, func(tx *store.Tx) (err error) {
@@ -39,7 +44,6 @@ func (t *Task) commit(ctx context.Context, save func(change) error) error {
 			}
 			return save(c)
 		})
-		kind := model.KindOf(err)
 		switch {
 		case err == nil:
 			*t.Node, t.committed, *t.Op, t.pending = *c.node, *c.node, *c.op, nil
@@ -49,19 +53,29 @@ func (t *Task) commit(ctx context.Context, save func(change) error) error {
 			return err
 		case errors.Is(err, errOusted) || ctx.Err() != nil:
 			return err
-		case len(t.pending) > 0 && errors.Is(err, store.ErrPanic):
+		case store.Temporary(err):
+		case errors.Is(err, store.ErrPanic):
 			t.engine.opts.Log.Error("panic", "node", t.Node.Label(), "error", err)
-			*t.Node, t.pending = t.committed, nil
+			t.dropPending()
 			return errBug
-		case len(t.pending) > 0 && kind != "" && kind != model.Locked:
-			// What tidies up must go by what was stored, not by what was meant to be.
-			*t.Node, t.pending = t.committed, nil
+		case model.KindOf(err) != "":
+			t.dropPending()
 			return err
+		default:
+			refusals++
+		}
+		if refusals == maxRefusals {
+			t.engine.opts.Log.Error("cannot commit progress; giving up", "node", t.Node.Label(), "error", err)
+			t.dropPending()
+			return errNotStored
 		}
 		t.engine.opts.Log.Error("cannot commit progress; trying again", "node", t.Node.Label(), "error", err)
 		sleep(ctx, delay)
 	}
 }
+
+// dropPending lets what tidies up go by what was stored, not by what was meant to be.
+func (t *Task) dropPending() { *t.Node, t.pending = t.committed, nil }
 
 func (t *Task) begin(tx *store.Tx) (c change, err error) {
 	c.tx, tx.Actor = tx, t.Op.Request.Actor

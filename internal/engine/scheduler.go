@@ -25,22 +25,41 @@ func (e *Engine) survey(ctx context.Context) error {
 	if err != nil || len(orphans) == 0 {
 		return err
 	}
-	return e.store.Write(ctx, func(tx *store.Tx) error {
-		for _, orphan := range orphans {
-			_, _, err := e.reassign(tx, orphan.NodeUUID, func(op *model.Operation) bool {
-				if op.UUID != orphan.UUID || op.Owner != orphan.Owner {
-					return false
-				}
-				op.Owner, op.WakeAt, op.Crashed = "", model.Now(), true
-				op.Attempt++
-				return true
-			})
-			if err != nil {
-				return err
+	return writeEach(ctx, e.store, orphans, func(tx *store.Tx, orphan *model.Operation) error {
+		_, _, err := e.reassign(tx, orphan.NodeUUID, func(op *model.Operation) bool {
+			if op.UUID != orphan.UUID || op.Owner != orphan.Owner {
+				return false
 			}
+			op.Owner, op.WakeAt, op.Crashed = "", model.Now(), true
+			op.Attempt++
+			return true
+		})
+		if err != nil {
+			return err
 		}
 		return e.rouse(tx)
 	})
+}
+
+// writeEach calls write for all items in one transaction. If the database
+// refuses that, each gets its own, so that one bad record holds up no other.
+func writeEach[T any](ctx context.Context, s *store.Store, items []T, write func(*store.Tx, T) error) error {
+	err := s.Write(ctx, func(tx *store.Tx) error {
+		for _, item := range items {
+			if err := write(tx, item); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil || store.Temporary(err) || ctx.Err() != nil {
+		return err
+	}
+	var failures []error
+	for _, item := range items {
+		failures = append(failures, s.Write(ctx, func(tx *store.Tx) error { return write(tx, item) }))
+	}
+	return errors.Join(failures...)
 }
 
 // rouse makes every server look for due work once tx is committed.
@@ -67,24 +86,19 @@ func (e *Engine) claimDue(ctx context.Context, current *term) (time.Duration, er
 		}
 		return min(maxIdle, time.Until(next)), err
 	}
-	err = e.store.Write(ctx, func(tx *store.Tx) error {
-		for _, nodeUUID := range due {
-			n, op, err := e.reassign(tx, nodeUUID, func(op *model.Operation) bool {
-				if op.Owner != "" || op.WakeAt.IsZero() || op.WakeAt.After(now) {
-					return false
-				}
-				op.Owner, op.WakeAt = current.lease, time.Time{}
-				op.Epoch++
-				return true
-			})
-			if err != nil {
-				return err
+	err = writeEach(ctx, e.store, due, func(tx *store.Tx, nodeUUID string) error {
+		n, op, err := e.reassign(tx, nodeUUID, func(op *model.Operation) bool {
+			if op.Owner != "" || op.WakeAt.IsZero() || op.WakeAt.After(now) {
+				return false
 			}
-			if op != nil {
-				tx.AfterCommit(func() { e.spawn(current, n, op) })
-			}
+			op.Owner, op.WakeAt = current.lease, time.Time{}
+			op.Epoch++
+			return true
+		})
+		if err == nil && op != nil {
+			tx.AfterCommit(func() { e.spawn(current, n, op) })
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return maxIdle, err

@@ -55,7 +55,7 @@ func (t *Task) Update(edit func(*model.Node)) {
 	})
 }
 
-// Write adds to the next commit. An error with a kind fails the operation.
+// Write adds to the next commit. An error fails the operation, unless it is the database's outage.
 func (t *Task) Write(fn func(*store.Tx, *model.Node) error) { t.pending = append(t.pending, fn) }
 
 // Record adds an entry to the node's history in the next commit.
@@ -82,7 +82,7 @@ func (t *Task) run(ctx context.Context) {
 			err = t.obstacle(phase, ahead)
 		}
 		if err == nil && phase == nil {
-			if err = t.conclude(ctx); err == nil {
+			if err = t.finish(ctx); err == nil {
 				return
 			}
 		}
