@@ -129,11 +129,14 @@ func (c *Client) do(ctx context.Context, method string, query url.Values, body [
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	excess := model.CheckReply(data)
 	switch status := response.StatusCode; {
 	case err != nil:
 		return fmt.Errorf("%w at %s: %w", ErrUnreachable, c.base, err)
 	case len(data) > maxReply:
 		return model.DeviceFailed.Errorf("the agent's reply is larger than %d MiB", maxReply>>20)
+	case excess != nil:
+		return model.DeviceFailed.Errorf("the agent's reply %s", excess.Error())
 	case status == http.StatusConflict || status == http.StatusServiceUnavailable:
 		return fmt.Errorf("%w: it is busy", ErrUnreachable)
 	case status != http.StatusOK:

@@ -33,7 +33,8 @@ type API struct {
 	// Peers is nil on a database that only one server can use.
 	Peers *peer.Link
 
-	streams streamCount
+	streams                    streamCount
+	userBodies, strangerBodies bodyBudget
 }
 
 // audience is who may call a route.
@@ -112,6 +113,7 @@ func (a *API) handler(routes []route) http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { w.(*call).dispatch(r, nil) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{ResponseWriter: w, api: a, request: r, id: "req-" + uuid.NewString()}
+		defer c.end()
 		began := time.Now()
 		if c.negotiate() {
 			c.jsonSuffix = c.version < noJSONSuffix && strings.HasSuffix(r.URL.Path, ".json")

@@ -8,9 +8,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/auth/policy"
 	"github.com/ingot-metal/ingot/internal/manifest"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
+)
+
+const (
+	// Other writes may have to wait for a batch, so one project's are kept short.
+	maxProjectRecords = 1000
+	maxProjectTime    = 5 * time.Second
+	// maxProblems keeps the reply to a batch of nonsense small.
+	maxProblems = 1000
 )
 
 // applyRoutes store many records in one transaction. Each goes through the
@@ -36,6 +45,9 @@ type batch struct {
 	nodes  map[string]*item
 	result manifest.Result
 	locked bool
+	began  time.Time
+	// done counts the records that have been tried.
+	done int
 }
 
 // batchKind is a kind of record, whatever its type.
@@ -46,6 +58,7 @@ type item struct {
 	*batch
 	manifest.Record
 	number int
+	// fields is set only while the record is in hand, as it takes many times the room of its text.
 	fields map[string]json.RawMessage
 	within *item
 	inside []*item
@@ -63,11 +76,44 @@ var errTakenBack = errors.New("the batch was taken back")
 
 func (c *call) runBatch(kinds map[manifest.Kind]batchKind, importing bool) error {
 	var request manifest.Request
-	if err := c.body(manifest.MaxBytes, &request); err != nil {
+	if err := c.body(maxBatchBody, &request); err != nil {
 		return err
 	}
-	if len(request.Records) == 0 || len(request.Records) > manifest.MaxRecords {
+	if err := c.checkBatch(request, kinds, importing); err != nil {
+		return err
+	}
+	run := c.api.Fleet.Batches.Run
+	if request.DryRun {
+		run = c.api.Fleet.Batches.DryRun
+	}
+	var b *batch
+	err := run(c.ctx(), func(ctx context.Context, tx *store.Tx) error {
+		inner := *c
+		inner.request, inner.tx = c.request.WithContext(ctx), tx
+		b = newBatch(&inner, kinds, importing, request.Records)
+		return b.runAll()
+	})
+	if err != nil && !errors.Is(err, errTakenBack) {
+		return err
+	}
+	b.result.Applied = err == nil && !request.DryRun
+	if len(b.result.Problems) > 0 {
+		b.result.Changes, b.result.Unchanged = []manifest.Change{}, 0
+		slices.SortStableFunc(b.result.Problems, func(x, y manifest.Remark) int { return x.Record - y.Record })
+	}
+	return c.reply(http.StatusOK, b.result)
+}
+
+// confined reports whether the caller sees only its own project's nodes.
+func (c *call) confined() bool { return !c.may("node:list_all", policy.Target{}) }
+
+// checkBatch refuses what can be told without the database.
+func (c *call) checkBatch(request manifest.Request, kinds map[manifest.Kind]batchKind, importing bool) error {
+	if len(request.Records) == 0 {
 		return model.Invalid.Errorf("There must be from 1 to %d records.", manifest.MaxRecords)
+	}
+	if c.confined() && len(request.Records) > maxProjectRecords {
+		return model.TooLarge.Errorf("A project's login can apply at most %d records at once. Split the file.", maxProjectRecords)
 	}
 	for i, record := range request.Records {
 		if kinds[record.Kind] == nil || (record.Kind == manifest.Allocation && !importing) {
@@ -76,37 +122,43 @@ func (c *call) runBatch(kinds map[manifest.Kind]batchKind, importing bool) error
 		if record.Within < 0 || record.Within > i || (record.Within > 0 && linkTo(request.Records[record.Within-1].Kind, record.Kind) == "") {
 			return model.Invalid.Errorf("Record %d can only be within an earlier record of a kind that holds it.", i+1)
 		}
-	}
-	var b *batch
-	err := c.api.Batch(c.ctx(), func(ctx context.Context, tx *store.Tx) error {
-		inner := *c
-		inner.request, inner.tx = c.request.WithContext(ctx), tx
-		b = newBatch(&inner, kinds, importing, request.Records)
-		began, limit := time.Now(), c.api.Store.WorkLimit()
-		for i, it := range b.items {
-			if limit > 0 && time.Since(began) > limit {
-				return model.TooLarge.Errorf("Nothing was changed: the database allows a transaction %v, which was enough for only %d of the %d records.", limit, i, len(b.items))
-			}
-			if err := it.run(); err != nil {
-				return err
-			}
+		if err := maxBody.json.Check(model.MeasureJSON(record.Fields)); err != nil {
+			return model.TooLarge.Errorf("Record %d %w.", i+1, err)
 		}
-		switch {
-		case b.locked:
-			return model.Locked.Errorf("%w", errTakenBack)
-		case request.DryRun || len(b.result.Problems) > 0:
-			return errTakenBack
+	}
+	return nil
+}
+
+// runAll stores every record, and returns an error unless all can be kept.
+func (b *batch) runAll() error {
+	for _, it := range b.items {
+		if len(b.result.Problems) >= maxProblems {
+			it.problem("", model.Invalid.Errorf("There are too many problems, so checking stopped here."))
+			break
 		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, errTakenBack) {
-		return err
+		if err := it.run(); err != nil {
+			return err
+		}
 	}
-	if b.result.Applied = err == nil; len(b.result.Problems) > 0 {
-		b.result.Changes, b.result.Unchanged = []manifest.Change{}, 0
-		slices.SortStableFunc(b.result.Problems, func(x, y manifest.Remark) int { return x.Record - y.Record })
+	switch {
+	case b.locked:
+		return model.Locked.Errorf("%w", errTakenBack)
+	case len(b.result.Problems) > 0:
+		return errTakenBack
 	}
-	return c.reply(http.StatusOK, b.result)
+	return nil
+}
+
+// checkTime ends a batch that has had its time.
+func (b *batch) checkTime() error {
+	limit := b.api.Store.WorkLimit()
+	if b.confined() {
+		limit = maxProjectTime
+	}
+	if limit > 0 && time.Since(b.began) > limit {
+		return model.TooLarge.Errorf("Nothing was changed: the transaction may take %v, which was enough for only %d of the %d records.", limit, b.done, len(b.items))
+	}
+	return nil
 }
 
 // linkTo returns the field by which a record points at the one that it is within.
@@ -126,11 +178,11 @@ func linkTo(outer, inner manifest.Kind) string {
 
 func newBatch(c *call, kinds map[manifest.Kind]batchKind, importing bool, records []manifest.Record) *batch {
 	b := &batch{
-		call: c, kinds: kinds, importing: importing, claimed: map[string]*item{}, nodes: map[string]*item{},
+		call: c, kinds: kinds, importing: importing, claimed: map[string]*item{}, nodes: map[string]*item{}, began: time.Now(),
 		result: manifest.Result{Changes: []manifest.Change{}, Problems: []manifest.Remark{}, Notes: []manifest.Remark{}},
 	}
 	for i, record := range records {
-		it := &item{batch: b, Record: record, number: i + 1, fields: record.Fields.Fields()}
+		it := &item{batch: b, Record: record, number: i + 1}
 		if record.Within > 0 {
 			it.within = b.items[record.Within-1]
 			it.within.inside = append(it.within.inside, it)
@@ -146,7 +198,11 @@ func newBatch(c *call, kinds map[manifest.Kind]batchKind, importing bool, record
 
 // text returns a field that is a string, and a UUID in its usual spelling.
 func (it *item) text(field string) (text string) {
-	_ = json.Unmarshal(it.fields[field], &text) // The field's own parser refuses other types.
+	raw := it.fields[field]
+	if it.fields == nil {
+		raw = it.Fields.Raw(field)
+	}
+	_ = json.Unmarshal(raw, &text) // The field's own parser refuses other types.
 	if id, ok := model.ParseUUID(text); ok {
 		return id
 	}
@@ -170,6 +226,8 @@ func (it *item) run() error {
 	if it.kept = it.within != nil && it.within.kept; it.kept {
 		return nil
 	}
+	it.fields = it.Fields.Fields()
+	defer func() { it.fields = nil }()
 	for outer := it.within; outer != nil && linkTo(outer.Kind, it.Kind) != "" && !it.orphan; outer = outer.within {
 		link := linkTo(outer.Kind, it.Kind)
 		if given := it.text(link); given != "" && given != outer.uuid {
@@ -180,6 +238,10 @@ func (it *item) run() error {
 	if err := it.ctx().Err(); err != nil {
 		return err
 	}
+	if err := it.checkTime(); err != nil {
+		return err
+	}
+	it.done++
 	err := it.kinds[it.Kind].apply(it)
 	if model.KindOf(err) == "" {
 		return err

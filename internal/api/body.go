@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"reflect"
@@ -11,22 +12,28 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
-
+	"github.com/ingot-metal/ingot/internal/manifest"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// The limits on a request's body, which are Ironic's.
-const (
-	maxBody           = 1 << 20
-	maxProvisionBody  = 64 << 20
-	maxInspectionBody = 16 << 20
-	maxDepth          = 25
+// bodyLimit bounds a request's body, and what decoding can make of it.
+type bodyLimit struct {
+	bytes int64
+	json  model.JSONLimit
+}
+
+// The limits on a request's body. Those in bytes are Ironic's.
+var (
+	maxBody           = bodyLimit{1 << 20, model.JSONLimit{Values: 100_000, Widest: 10_000}}
+	maxProvisionBody  = bodyLimit{64 << 20, maxBody.json}
+	maxInspectionBody = bodyLimit{16 << 20, model.JSONLimit{Values: 250_000, Widest: 50_000}}
+	maxBatchBody      = bodyLimit{manifest.MaxBytes, model.JSONLimit{Values: 5_000_000, Widest: manifest.MaxRecords}}
 )
 
+const maxDepth = 25
+
 // body reads the request's JSON into v, and refuses members that v lacks.
-func (c *call) body(limit int64, v any) error {
+func (c *call) body(limit bodyLimit, v any) error {
 	data, err := c.rawBody(limit)
 	if err != nil {
 		return err
@@ -34,21 +41,49 @@ func (c *call) body(limit int64, v any) error {
 	return decode(data, v)
 }
 
-func (c *call) rawBody(limit int64) ([]byte, error) {
-	var data bytes.Buffer
-	var err error
-	if c.request.ContentLength <= limit {
-		// A client's word for the length is good for no more than a small buffer.
-		data.Grow(int(min(c.request.ContentLength, 64<<10)) + bytes.MinRead)
-		_, err = data.ReadFrom(http.MaxBytesReader(c.ResponseWriter, c.request.Body, limit))
+// rawBody returns the request's body, if it is within the limit.
+func (c *call) rawBody(limit bodyLimit) ([]byte, error) {
+	data, err := c.readBody(limit.bytes)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, model.TooLarge.Errorf("The request's body is larger than the limit of %d MiB.", limit.bytes>>20)
 	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over || c.request.ContentLength > limit {
-		return nil, model.TooLarge.Errorf("The request's body is larger than the limit of %d MiB.", limit>>20)
-	} else if err != nil {
+	if model.KindOf(err) != "" {
+		return nil, err
+	}
+	if err != nil {
 		return nil, model.Invalid.Errorf("The request's body could not be read: %w", err)
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(data.Bytes(), []byte("\xef\xbb\xbf"))), nil
+	shape := model.MeasureJSON(data)
+	if shape.Depth > maxDepth {
+		return nil, errTooDeep
+	}
+	if err := limit.json.Check(shape); err != nil {
+		return nil, model.TooLarge.Errorf("The request's body %w.", err)
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))), nil
 }
+
+// readBody reads past the start of a large body only once it has a place in the budget.
+func (c *call) readBody(limit int64) ([]byte, error) {
+	size := c.request.ContentLength
+	if size > limit {
+		return nil, &http.MaxBytesError{Limit: limit}
+	}
+	if size < 0 {
+		size = limit
+	}
+	body := http.MaxBytesReader(c.ResponseWriter, c.request.Body, limit)
+	start, err := io.ReadAll(io.LimitReader(body, smallBody+1))
+	if err != nil || len(start) <= smallBody {
+		return start, err
+	}
+	if err := c.reserveBody(size); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+}
+
+var errTooDeep = model.Invalid.Errorf("The JSON is nested more than %d levels deep.", maxDepth)
 
 func decode(data []byte, v any) error {
 	switch {
@@ -56,10 +91,8 @@ func decode(data []byte, v any) error {
 		return model.Invalid.Errorf("The request needs a JSON body.")
 	case !utf8.Valid(data):
 		return model.Invalid.Errorf("The request's body is not UTF-8.")
-	case depth(data) > maxDepth:
-		return model.Invalid.Errorf("The JSON is nested more than %d levels deep.", maxDepth)
-	case decodePlain(data, v):
-		return nil
+	case model.MeasureJSON(data).Depth > maxDepth:
+		return errTooDeep
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -70,54 +103,6 @@ func decode(data []byte, v any) error {
 		return model.Invalid.Errorf("The JSON is followed by more text at byte %d.", decoder.InputOffset())
 	}
 	return nil
-}
-
-// decodePlain is a short cut for the commonest values, which the decoder would
-// read several times. It leaves all else to the decoder, mistakes included.
-func decodePlain(data []byte, v any) bool {
-	switch v := v.(type) {
-	case *string:
-		if data[0] == '"' && data[len(data)-1] == '"' && !bytes.Contains(data, []byte{'\\'}) && gjson.ValidBytes(data) {
-			*v = string(data[1 : len(data)-1])
-			return true
-		}
-	case *model.Object:
-		if isObject(data) {
-			if *v = model.Object(pretty.Ugly(data)); *v == "{}" {
-				*v = ""
-			}
-			return true
-		}
-	case *map[string]json.RawMessage:
-		if *v == nil && isObject(data) {
-			*v = model.Object(data).Fields()
-			return true
-		}
-	}
-	return false
-}
-
-func isObject(data []byte) bool {
-	return data[0] == '{' && data[len(data)-1] == '}' && gjson.ValidBytes(data)
-}
-
-// depth measures the nesting of JSON text without parsing it.
-func depth(data []byte) int {
-	level, deepest, quoted := 0, 0, false
-	for i := 0; i < len(data); i++ {
-		switch b := data[i]; {
-		case quoted && b == '\\':
-			i++
-		case b == '"':
-			quoted = !quoted
-		case !quoted && (b == '{' || b == '['):
-			level++
-			deepest = max(deepest, level)
-		case !quoted && (b == '}' || b == ']'):
-			level--
-		}
-	}
-	return deepest
 }
 
 // explain words a decoding error without Go's types or the client's values.

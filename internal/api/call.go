@@ -35,6 +35,8 @@ type call struct {
 	jsonSuffix bool
 	// tx is set while the call works through a batch.
 	tx *store.Tx
+	// releaseBody is set while the call has a place in a bodyBudget.
+	releaseBody func()
 }
 
 func (c *call) ctx() context.Context    { return c.request.Context() }

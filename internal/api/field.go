@@ -235,6 +235,9 @@ func objectField[T any](name string, of func(*T) *model.Object) field[T] {
 			if len(raw) > maxObject {
 				return model.TooLarge.Errorf("It would be larger than %d MiB.", maxObject>>20)
 			}
+			if model.MeasureJSON(raw).Values > maxBody.json.Values {
+				return model.TooLarge.Errorf("It would hold more than %d values.", maxBody.json.Values)
+			}
 			return decode(raw, of(rec))
 		},
 	}

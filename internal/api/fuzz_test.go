@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/fleet"
@@ -47,30 +46,6 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
-}
-
-func FuzzTheShortCutAgreesWithTheDecoder(f *testing.F) {
-	for _, seed := range []string{
-		`"text"`, `""`, `"`, `"a\u0041"`, "\"a\tb\"", `"a" "b"`, `{}`, `{ }`, `{"a":1} {}`, `{"a":01}`, `{"a":-}`, `{"a":1,}`, `{"a":tru}`, `{"a":"\x"}`,
-		"{ \"a b\" :\t[ 1.0e+2 , { \"\\\\\" : \"\\\" <\" } ] ,\r\n\"n\" : null , \"\\u006e\" : -0 , \"\\ud800\": true }",
-	} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if len(data) == 0 || !utf8.Valid(data) || depth(data) > maxDepth {
-			return
-		}
-		agree[string](t, data)
-		agree[model.Object](t, data)
-		agree[map[string]json.RawMessage](t, data)
-	})
-}
-
-func agree[T any](t *testing.T, data []byte) {
-	var got, want T
-	if taken, err := decodePlain(data, &got), json.Unmarshal(data, &want); taken && (err != nil || !reflect.DeepEqual(got, want)) {
-		t.Fatalf("got %#v, but the decoder gives %#v, %v", got, want, err)
-	}
 }
 
 func FuzzPatch(f *testing.F) {

@@ -3,16 +3,54 @@ package fleet
 import (
 	"context"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
+// maxDryRuns bounds the copies of the records that exist at once.
+const maxDryRuns = 2
+
 type batchKey struct{}
 
-// Batch runs fn in one transaction, which every use case joins that is given
+// Batches runs many use cases in one transaction.
+type Batches struct {
+	s *Services
+	// writing lets one batch run at a time, so that other writes wait for at most one.
+	writing, dryRuns *semaphore.Weighted
+}
+
+func newBatches(s *Services) Batches {
+	return Batches{s: s, writing: semaphore.NewWeighted(1), dryRuns: semaphore.NewWeighted(maxDryRuns)}
+}
+
+// Run runs fn in one transaction, which every use case joins that is given
 // fn's context. If one of them fails, fn may go on but must return an error.
 // fn runs again if that error is a lock.
-func (s *Services) Batch(ctx context.Context, fn func(context.Context, *store.Tx) error) error {
-	return s.write(ctx, func(tx *store.Tx) error { return fn(context.WithValue(ctx, batchKey{}, tx), tx) })
+func (f Batches) Run(ctx context.Context, fn func(context.Context, *store.Tx) error) error {
+	return f.run(ctx, f.writing, f.s.Store.Write, fn)
+}
+
+// DryRun is Run on a private copy of the records: it stores nothing, and no
+// write waits for it.
+func (f Batches) DryRun(ctx context.Context, fn func(context.Context, *store.Tx) error) error {
+	return f.run(ctx, f.dryRuns, f.s.Store.DryRun, fn)
+}
+
+// transactor is Store.Write or Store.DryRun.
+type transactor func(context.Context, func(*store.Tx) error) error
+
+func (f Batches) run(ctx context.Context, slots *semaphore.Weighted, transact transactor, fn func(context.Context, *store.Tx) error) error {
+	if err := slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer slots.Release(1)
+	return f.s.patiently(ctx, func() error {
+		return transact(ctx, func(tx *store.Tx) error {
+			tx.Actor = actorOf(ctx)
+			return fn(context.WithValue(ctx, batchKey{}, tx), tx)
+		})
+	})
 }
 
 func batchOf(ctx context.Context) *store.Tx {

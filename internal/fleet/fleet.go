@@ -38,6 +38,7 @@ type Fleet struct {
 	Templates Templates
 	Directory Directory
 	Census    *Census
+	Batches   Batches
 
 	Chassis          Chassis
 	PortGroups       PortGroups
@@ -51,7 +52,7 @@ func New(s *Services) *Fleet {
 	return &Fleet{
 		Nodes: Nodes{s}, Ports: newPorts(s), Provision: Provision{s}, Hardware: Hardware{s}, Agents: Agents{s},
 		Census: &Census{s: s}, Directory: Directory{s}, Chassis: newChassis(s), PortGroups: newPortGroups(s), Allocations: newAllocations(s),
-		VolumeConnectors: newVolumeConnectors(s), VolumeTargets: newVolumeTargets(s),
+		VolumeConnectors: newVolumeConnectors(s), VolumeTargets: newVolumeTargets(s), Batches: newBatches(s),
 		Runbooks: Runbooks{s, store.Runbooks, checkRunbook}, Templates: Templates{s, store.DeployTemplates, checkTemplate},
 	}
 }

@@ -4,9 +4,12 @@ package inspection
 
 import (
 	"encoding/json"
+	"errors"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -26,7 +29,7 @@ type Report struct {
 			Total      int64 `json:"total"`
 			PhysicalMB int64 `json:"physical_mb"`
 		} `json:"memory"`
-		Interfaces []NIC `json:"interfaces"`
+		Interfaces nicList `json:"interfaces"`
 		Boot       struct {
 			Mode model.BootMode `json:"current_boot_mode"`
 			PXE  string         `json:"pxe_interface"`
@@ -57,14 +60,29 @@ type NIC struct {
 	index int
 }
 
+var errInterfaceCount = model.Invalid.Errorf("The inspection data must list from 1 to %d inventory.interfaces.", maxInterfaces)
+
+type nicList []NIC
+
+// UnmarshalJSON counts the interfaces before it builds any, since anyone can send them.
+func (l *nicList) UnmarshalJSON(data []byte) error {
+	if gjson.GetBytes(data, "#").Int() > maxInterfaces {
+		return errInterfaceCount
+	}
+	return json.Unmarshal(data, (*[]NIC)(l))
+}
+
 // Parse reads the body of an inspection callback.
 func Parse(data model.Object) (*Report, error) {
 	var r Report
-	if err := data.Decode(&r); err != nil {
+	err := data.Decode(&r)
+	switch {
+	case errors.Is(err, errInterfaceCount):
+		return nil, err
+	case err != nil:
 		return nil, model.Invalid.Errorf("The inspection data is malformed: %w", err)
-	}
-	if count := len(r.Inventory.Interfaces); count == 0 || count > maxInterfaces {
-		return nil, model.Invalid.Errorf("The inspection data must list from 1 to %d inventory.interfaces.", maxInterfaces)
+	case len(r.Inventory.Interfaces) == 0:
+		return nil, errInterfaceCount
 	}
 	return &r, nil
 }

@@ -18,6 +18,9 @@ import (
 // maxReply bounds a reply that is not an image.
 const maxReply = 32 << 20
 
+// replyLimit leaves room for as many real ports as fit in maxReply.
+var replyLimit = model.JSONLimit{Values: 3_000_000, Widest: 100_000}
+
 // An Asker is a caller who may use only what the cloud lets its project see.
 type Asker struct {
 	Project string
@@ -71,11 +74,14 @@ func (s *Session) call(ctx context.Context, r request, into any) error {
 	}
 	defer reply.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReply+1))
+	excess := replyLimit.Check(model.MeasureJSON(data))
 	switch {
 	case err != nil:
 		return s.explain(s.kind.Name, err)
 	case len(data) > maxReply:
 		return model.DeviceFailed.Errorf("%s's reply is larger than %d MiB", s.kind.Name, maxReply>>20)
+	case excess != nil:
+		return model.DeviceFailed.Errorf("%s's reply %s", s.kind.Name, excess.Error())
 	case into != nil && json.Unmarshal(data, into) != nil:
 		return model.Unavailable.Errorf("%s's reply is not the JSON that its API describes", s.kind.Name)
 	}

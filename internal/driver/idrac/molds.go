@@ -42,6 +42,9 @@ func (m Molds) load(ctx context.Context, location string) (model.Object, error) 
 }
 
 func parseMold(text []byte) (model.Object, error) {
+	if err := model.CheckReply(text); err != nil {
+		return "", model.Invalid.Errorf("the configuration %w", err)
+	}
 	var stored mold
 	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored) != nil || stored.OEM.Interface != interfaceName || stored.OEM.Data == "" {
 		return "", model.Invalid.Errorf(`the configuration must be JSON of the form {"oem": {"interface": %q, "data": {...}}}`, interfaceName)

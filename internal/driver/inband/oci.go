@@ -150,6 +150,9 @@ func fetchManifest(ctx context.Context, repository *remote.Repository, reference
 	if err != nil {
 		return m, err
 	}
+	if err := model.CheckReply(data); err != nil {
+		return m, fmt.Errorf("its manifest %s", err.Error())
+	}
 	if json.Unmarshal(data, &m) != nil {
 		return m, errors.New("its manifest is malformed")
 	}

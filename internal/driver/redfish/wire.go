@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"time"
+
+	"github.com/ingot-metal/ingot/internal/model"
 )
 
 const (
@@ -109,11 +111,14 @@ func (l *login) exchangeOnce(ctx context.Context, r request) (*reply, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	excess := model.CheckReply(body)
 	switch {
 	case err != nil:
 		return nil, l.explain(ctx, r, err, true)
 	case len(body) > maxReplyBytes:
 		return nil, fmt.Errorf("the reply to %s %s is larger than %d MiB", r.method, l.quote(r.path), maxReplyBytes>>20)
+	case excess != nil:
+		return nil, fmt.Errorf("the reply to %s %s %s", r.method, l.quote(r.path), excess.Error())
 	case response.StatusCode/100 == 3:
 		return nil, fmt.Errorf("the BMC redirects %s %s to %q, which is not followed: check redfish_address",
 			r.method, l.quote(r.path), l.quote(response.Header.Get("Location")))
