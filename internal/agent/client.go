@@ -17,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 const maxReply = 16 << 20
@@ -177,6 +179,9 @@ func (c *client) sendTo(ctx context.Context, base *url.URL, r request, payload [
 	}
 	if c.settings.RequestID != "" {
 		req.Header.Set("X-OpenStack-Request-ID", c.settings.RequestID)
+	}
+	if c.settings.BootID != "" {
+		req.Header.Set(agentproto.BootIDHeader, c.settings.BootID)
 	}
 	resp, err := c.api.RoundTrip(req)
 	if err != nil {

@@ -54,7 +54,7 @@ func (a *Agent) imageCommands() map[string]handler {
 
 // currentNode serves the commands that do not carry the node.
 func (a *Agent) currentNode(ctx context.Context) (agentproto.Node, error) {
-	var found agentproto.Lookup
+	found := agentproto.Lookup{Node: agentproto.Node{UUID: a.state.get().NodeUUID}}
 	if err := a.lookup(ctx, &found); err != nil {
 		return found.Node, fmt.Errorf("look up the node's root device hints: %w", err)
 	}

@@ -32,6 +32,7 @@ func (s *Settings) options() []option {
 	return []option{
 		{"api-url", agentproto.ParamAPIURL, text(&s.APIURL), "", "the server's `URL`, several with commas, or mdns"},
 		{"api-fingerprint", agentproto.ParamFingerprint, text(&s.fingerprint), "", "SHA-256 of the server's certificate, in `hex`"},
+		{"boot-id", agentproto.ParamBootID, text(&s.BootID), "", "the `ID` that the server's boot script gives this boot"},
 		{"ironic-api-version", "ipa-ironic-api-version", text(&s.APIVersion), "", "the API `version` to use (default the server's, up to 1.84)"},
 		{"use-mdns", "ipa-use-mdns", boolean(&s.UseMDNS), "", "find the server by multicast DNS if no URL is given"},
 		{"agent-token", paramToken, text(&s.Token), "", "a `token` that came with the boot media"},

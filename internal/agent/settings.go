@@ -31,6 +31,8 @@ type Settings struct {
 	RequestTimeout                time.Duration
 	// Token is one that came with the boot media, for which lookup shows a mask.
 	Token string
+	// BootID shows the server that this agent came from the boot script that it served.
+	BootID string
 
 	// Fingerprint is the SHA-256 of the server's certificate, or empty to trust authorities.
 	Fingerprint               []byte

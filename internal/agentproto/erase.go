@@ -31,6 +31,8 @@ type EraseReport struct {
 	Machine string `json:"machine_serial,omitempty"`
 	// Unseen says where there may be disks that the agent could not list.
 	Unseen []string `json:"unseen,omitempty"`
+	// UnseenAccepted says that whoever set the agent up chose to leave all of those out.
+	UnseenAccepted bool `json:"unseen_accepted,omitempty"`
 }
 
 // EraseStatus is what became of a disk.

@@ -15,7 +15,12 @@ const (
 	// ParamFingerprint pins the server's certificate: the SHA-256 of its DER
 	// form, in hexadecimal. It replaces the checks of name, issuer and dates.
 	ParamFingerprint = "ingot-api-fingerprint"
+	// ParamBootID is a secret of one network boot, which the agent sends in BootIDHeader.
+	ParamBootID = "ingot-boot-id"
 )
+
+// BootIDHeader carries the value of ParamBootID.
+const BootIDHeader = "Ingot-Boot-Id"
 
 // Node is the part of a node that an agent gets, with secrets masked.
 type Node struct {

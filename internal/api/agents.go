@@ -5,15 +5,33 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/netboot"
 )
 
 func (a *API) agentRoutes() []route {
 	return slices.Concat(a.ruleRoutes(), a.introspectionRoutes(), []route{
-		get("/v1/lookup", 22, a.lookup).public(),
-		post("/v1/heartbeat/{ident}", 22, a.heartbeat).public(),
-		post("/v1/continue_inspection", 0, a.continueInspection).public(),
+		get("/v1/lookup", 22, fromAgent(a.lookup)).public(),
+		post("/v1/heartbeat/{ident}", 22, fromAgent(a.heartbeat)).public(),
+		post("/v1/continue_inspection", 0, fromAgent(a.continueInspection)).public(),
 	})
+}
+
+// fromAgent refuses what a browser sends. These routes need no login, so any
+// page that an operator opens could otherwise call them from inside the network.
+func fromAgent(handle func(*call) error) func(*call) error {
+	return func(c *call) error {
+		if h := c.request.Header; h.Get("Origin") != "" || h.Get("Sec-Fetch-Site") != "" {
+			return model.Forbidden.Errorf("This route is for agents, and a web page cannot use it.")
+		}
+		return handle(c)
+	}
+}
+
+// agent returns what the request shows of the agent that sent it.
+func (c *call) agent() fleet.Caller {
+	return fleet.Caller{Address: netboot.ClientAddress(c.request.RemoteAddr), BootID: c.request.Header.Get(agentproto.BootIDHeader)}
 }
 
 func (a *API) lookup(c *call) error {
@@ -23,7 +41,7 @@ func (a *API) lookup(c *call) error {
 	if q.note(c.needs(62, "An agent's lookup")); q.err != nil {
 		return q.err
 	}
-	found, err := a.Fleet.Agents.Lookup(c.ctx(), id, addresses)
+	found, err := a.Fleet.Agents.Lookup(c.ctx(), c.agent(), id, addresses)
 	if err != nil {
 		return err
 	}
@@ -52,7 +70,7 @@ func (a *API) continueInspection(c *call) error {
 	if q.note(c.body(maxInspectionBody, &data)); q.err != nil {
 		return q.err
 	}
-	found, err := a.Fleet.Agents.Inspected(c.ctx(), id, data)
+	found, err := a.Fleet.Agents.Inspected(c.ctx(), c.agent(), id, data)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // version of Ironic's.
 func (a *API) introspectionRoutes() []route {
 	return []route{
-		post("/v1/continue", 0, func(c *call) error { return a.continueIntrospection(c, http.StatusOK) }).public(),
+		post("/v1/continue", 0, fromAgent(func(c *call) error { return a.continueIntrospection(c, http.StatusOK) })).public(),
 		get("/v1/introspection", 0, listIntrospections),
 		get("/v1/introspection/{ident}", 0, onNamedNode(showIntrospection)),
 		get("/v1/introspection/{ident}/data", 0, onNamedNode(introspectionData)),
@@ -36,7 +36,7 @@ func (a *API) continueIntrospection(c *call, status int) error {
 	if err := c.body(maxInspectionBody, &data); err != nil {
 		return err
 	}
-	id, err := a.Fleet.Agents.Continue(c.ctx(), data)
+	id, err := a.Fleet.Agents.Continue(c.ctx(), c.agent(), data)
 	if err != nil {
 		return err
 	}

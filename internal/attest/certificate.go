@@ -41,7 +41,7 @@ const (
 	DiskFailed       = "failed"
 )
 
-// A Certificate records one run of an erase step.
+// A Certificate records what one cleaning left on the disks.
 type Certificate struct {
 	Format   string    `json:"format"`
 	UUID     string    `json:"uuid"`
@@ -51,6 +51,8 @@ type Certificate struct {
 	Step     string    `json:"step"`
 	// Agent is the version of the agent, on whose report the certificate rests.
 	Agent string `json:"agent"`
+	// AgentRecognisedBy is how the server told that agent from other callers.
+	AgentRecognisedBy string `json:"agent_recognised_by,omitempty"`
 
 	Outcome Outcome `json:"outcome"`
 	// Class is that of the weakest disk, and None unless the outcome is Sanitized.
@@ -67,6 +69,8 @@ type Node struct {
 	UUID   string `json:"uuid"`
 	Name   string `json:"name,omitempty"`
 	Serial string `json:"serial,omitempty"`
+	// SerialConfirmedBy names who, besides the agent, gave that serial number.
+	SerialConfirmedBy string `json:"serial_confirmed_by,omitempty"`
 }
 
 // Disk is what was done to one disk.
@@ -79,6 +83,8 @@ type Disk struct {
 	Transport  string   `json:"transport,omitempty"`
 	Medium     string   `json:"medium,omitempty"`
 	OtherPaths []string `json:"other_paths,omitempty"`
+	// RAIDVolume is set if a controller makes the disk from drives that the agent cannot reach.
+	RAIDVolume bool `json:"raid_volume,omitempty"`
 
 	Status string `json:"status"`
 	// Reason says why a disk was not erased.

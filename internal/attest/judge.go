@@ -9,6 +9,7 @@ const (
 	spareBlocks = "Flash memory keeps spare and worn-out blocks, which this method may not reach."
 	hiddenAreas = "Remapped sectors and hidden areas are not reached."
 	lostKey     = "This rests on the drive having encrypted all data, and having destroyed the key."
+	oneVolume   = "Only this RAID volume is covered, not spare drives or space on its drives outside it."
 	oneSpace    = "Only this namespace is sure to be covered, not capacity outside it."
 )
 
@@ -50,9 +51,15 @@ func rate(d Disk) rating {
 // None of them is taken from the agent.
 func (c *Certificate) Judge() {
 	var purged, cleared, wiped, skipped, failed int
+	var volumes []string
 	for i := range c.Disks {
 		d := &c.Disks[i]
 		r := rate(*d)
+		if d.RAIDVolume && r.class != None {
+			// No command reaches the drives themselves, which a purge needs.
+			r = rating{Clear, strings.TrimSpace(oneVolume + " " + r.caveat)}
+			volumes = append(volumes, d.Name)
+		}
 		switch d.Class, d.Caveat = r.class, r.caveat; {
 		case d.Class == Purge:
 			purged++
@@ -86,6 +93,8 @@ func (c *Certificate) Judge() {
 		c.Outcome, c.Summary = NotSanitized, "No disk was sanitized, and data remains"
 	case wiped+skipped > 0 || len(c.Unseen) > 0:
 		c.Outcome, c.Summary = Partial, "Data may remain on some disks"
+	case len(volumes) > 0:
+		c.Outcome, c.Class, c.Summary = Sanitized, Clear, "Every disk that the machine presents was sanitized"
 	case cleared > 0:
 		c.Outcome, c.Class, c.Summary = Sanitized, Clear, "Every disk was sanitized"
 	default:
@@ -98,4 +107,7 @@ func (c *Certificate) Judge() {
 		c.Summary += ": " + strings.Join(counts, ", ")
 	}
 	c.Summary += "."
+	if len(volumes) > 0 {
+		c.Summary += " For " + strings.Join(volumes, ", ") + " this covers only the RAID volume, not spare drives or space on the drives outside it."
+	}
 }

@@ -79,6 +79,9 @@ func (p *printer) certificate(c *attest.Certificate) {
 		{"node", strings.TrimSpace(c.Node.Name + " " + c.Node.UUID)}, {"machine serial", c.Node.Serial},
 		{"step", c.Step}, {"agent", c.Agent}, {"outcome", string(c.Outcome)}, {"NIST SP 800-88", string(c.Class)}, {"summary", c.Summary},
 	}
+	if c.AgentRecognisedBy != "" {
+		rows = append(rows, []string{"agent recognised by", c.AgentRecognisedBy}, []string{"serial confirmed by", cmp.Or(c.Node.SerialConfirmedBy, "nobody")})
+	}
 	if c.Error != "" {
 		rows = append(rows, []string{"error", c.Error})
 	}

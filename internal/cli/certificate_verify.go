@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"io"
 
@@ -78,11 +77,11 @@ func readCertificate(path string, stdin io.Reader, key ed25519.PublicKey) (_ *at
 	return attest.Verify(data, key)
 }
 
-// shortfall keeps a script from taking the record of a failure for proof of an erase.
+// shortfall keeps a script from taking just any signed record for proof of an erase.
 func shortfall(c *attest.Certificate, class attest.Class) error {
 	switch {
-	case c.Outcome == attest.Failed:
-		return errors.New("the certificate is authentic, and records an erase that failed")
+	case c.Outcome != attest.Sanitized:
+		return fmt.Errorf("the certificate is authentic, but its outcome is %s, so it is no proof of an erase", c.Outcome)
 	case class != "" && !c.Meets(class):
 		return fmt.Errorf("the certificate is authentic, but does not show that every disk reached %s", class)
 	}

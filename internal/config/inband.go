@@ -30,6 +30,7 @@ type Agent struct {
 	AllowMD5       bool          `option:"allow_md5_checksum" doc:"Accept MD5 as an image's checksum."`
 	RunImageCode   bool          `option:"enable_bios_bootloader_install" doc:"Let the agent run the image's own grub-install, as root. A partition image or software RAID needs it under a BIOS."`
 	RequireTLS     bool          `option:"require_tls" default:"true" doc:"Refuse an agent that takes commands over plain HTTP."`
+	RequireScript  bool          `option:"require_boot_script" default:"true" doc:"Give the token of a network boot only to the caller that fetched its boot script. Turn it off only if the agent is booted by other means, or ironic-python-agent calls from another address than its loader."`
 	CommandTimeout time.Duration `option:"command_timeout" default:"60" min:"1" doc:"How long one request to an agent may take."`
 	CollectLogs    string        `option:"deploy_logs_collect" default:"on_failure" choices:"always,on_failure,never" doc:"When to save the ramdisk's logs. A machine that is never powered off has them saved after each deploy too."`
 	LogsPath       string        `option:"deploy_logs_local_path" doc:"Where to save them. Default: ramdisk-logs in the data folder."`

@@ -73,6 +73,12 @@ type VirtualMedia interface {
 	EjectMedia(ctx context.Context, t *Target, kinds ...MediaKind) error
 }
 
+// SerialNumberReader tells which machine a BMC belongs to.
+type SerialNumberReader interface {
+	// SerialNumbers lists what the machine's firmware may show as its serial number.
+	SerialNumbers(ctx context.Context, t *Target) ([]string, error)
+}
+
 // VendorReader tells who made a BMC.
 type VendorReader interface {
 	// Vendor returns "" if the BMC does not tell.

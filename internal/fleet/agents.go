@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -76,13 +77,13 @@ func (f Agents) expects(n *model.Node) bool {
 	return (n.State.Passing() && (n.Agent.Expected || n.Agent.TokenHash != "")) || f.idlesWithAgent(n)
 }
 
-// Lookup finds an agent's node. Only the first caller gets the token.
-func (f Agents) Lookup(ctx context.Context, nodeUUID string, addresses []string) (*agentproto.Lookup, error) {
+// Lookup finds an agent's node. The token is given out once.
+func (f Agents) Lookup(ctx context.Context, caller Caller, nodeUUID string, addresses []string) (*agentproto.Lookup, error) {
 	n, err := f.find(f.s.Store.Read(ctx), nodeUUID, addresses)
 	if err != nil {
 		return nil, err
 	}
-	n, token, err := f.greet(ctx, n, greeting{sign: "lookup", expected: f.expects, withToken: true})
+	n, token, err := f.greet(ctx, n, greeting{caller: caller, named: nodeUUID != "", sign: "lookup", expected: f.expects, withToken: true})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (f Agents) Lookup(ctx context.Context, nodeUUID string, addresses []string)
 }
 
 // Inspected takes an agent's inspection data, and answers as Lookup does.
-func (f Agents) Inspected(ctx context.Context, nodeUUID string, data model.Object) (*agentproto.Lookup, error) {
+func (f Agents) Inspected(ctx context.Context, caller Caller, nodeUUID string, data model.Object) (*agentproto.Lookup, error) {
 	report, err := inspection.Parse(data)
 	if err != nil {
 		return nil, err
@@ -99,9 +100,9 @@ func (f Agents) Inspected(ctx context.Context, nodeUUID string, data model.Objec
 	if err != nil {
 		return nil, err
 	} else if n == nil {
-		return f.discover(ctx, report, data)
+		return f.discover(ctx, caller, report, data)
 	}
-	n, token, err := f.takeReport(ctx, n, report, data, true)
+	n, token, err := f.takeReport(ctx, caller, n, report, data, true)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +124,9 @@ func reportOf(data model.Object) func(*model.Operation) {
 
 // greeting is one kind of first call from an agent.
 type greeting struct {
+	caller Caller
+	// named is set if the caller gave the node's UUID.
+	named     bool
 	sign      string
 	expected  func(*model.Node) bool
 	withToken bool
@@ -130,27 +134,53 @@ type greeting struct {
 	deliver func(*model.Operation)
 }
 
-func (f Agents) greet(ctx context.Context, found *model.Node, g greeting) (n *model.Node, token string, err error) {
+func (f Agents) greet(ctx context.Context, found *model.Node, g greeting) (*model.Node, string, error) {
 	// Most calls come too early or from strangers, and need no transaction.
-	if !g.expected(found) {
+	if !g.expected(found) || (found.Agent.TurnedAway && f.standingOf(found, g.caller, g.named) == stranger) {
 		return nil, "", errNoNode
 	}
-	err = f.s.writeOnce(ctx, func(tx *store.Tx) (err error) {
+	var (
+		n     *model.Node
+		token string
+		who   standing
+	)
+	err := f.s.writeOnce(ctx, func(tx *store.Tx) (err error) {
 		n, err = store.Nodes.Change(tx, found.UUID, func(n *model.Node) (err error) {
 			if !g.expected(n) {
 				return errNoNode
 			}
-			if n.LastSign = (model.Sign{What: g.sign, At: model.Now()}); g.withToken {
-				token, err = f.issueToken(tx, n)
-			}
+			who = f.standingOf(n, g.caller, g.named)
+			token, err = f.answer(tx, n, g, who)
 			return err
 		})
-		if err != nil || g.deliver == nil {
-			return err
-		}
-		return f.s.Engine.Signal(tx, n.UUID, g.deliver)
+		return err
 	})
+	if err == nil && who == stranger {
+		return nil, "", errNoNode
+	}
 	return n, token, err
+}
+
+// answer acts on a greeting, and returns the token or its mask.
+func (f Agents) answer(tx *store.Tx, n *model.Node, g greeting, who standing) (string, error) {
+	switch who {
+	case stranger:
+		return "", turnAway(tx, n, g.caller)
+	case rival:
+		what := fmt.Sprintf("%s has the agent's token, and %s asked for it too", n.Agent.IssuedTo, g.caller.Address)
+		return model.Masked, f.s.contest(tx, n, what)
+	case newcomer, familiar:
+	}
+	n.LastSign = model.Sign{What: g.sign, At: model.Now()}
+	if g.deliver != nil {
+		if err := f.s.Engine.Signal(tx, n.UUID, g.deliver); err != nil {
+			return "", err
+		}
+	}
+	if who == familiar || !g.withToken {
+		return model.Masked, nil
+	}
+	return f.issueToken(tx, n, g.caller)
 }
 
 func (f Agents) welcome(n *model.Node, token string) *agentproto.Lookup {
@@ -160,15 +190,20 @@ func (f Agents) welcome(n *model.Node, token string) *agentproto.Lookup {
 	}}
 }
 
-func (f Agents) issueToken(tx *store.Tx, n *model.Node) (string, error) {
+// hasAgent reports whether somebody holds the node's token.
+func (f Agents) hasAgent(n *model.Node) bool {
 	// An idle machine may have been restarted behind Ingot's back.
 	limit := max(f.s.Config.Deploy.FastTrackTimeout, f.s.Config.API.HeartbeatTimeout)
 	gone := f.idlesWithAgent(n) && time.Since(n.Agent.IssuedAt) > limit && time.Since(n.Agent.LastHeartbeat) > limit
-	if n.Agent.TokenHash != "" && !gone {
-		return model.Masked, nil
-	}
+	return n.Agent.TokenHash != "" && !gone
+}
+
+func (f Agents) issueToken(tx *store.Tx, n *model.Node, caller Caller) (string, error) {
 	token := rand.Text() + rand.Text()
-	n.Agent = model.AgentSession{Expected: n.Agent.Expected, TokenHash: hashToken(token), IssuedAt: model.Now()}
+	n.Agent = model.AgentSession{
+		Expected: n.Agent.Expected, Contest: n.Agent.Contest, TurnedAway: n.Agent.TurnedAway,
+		TokenHash: hashToken(token), IssuedAt: model.Now(), IssuedTo: caller.Address, Recognition: f.recognise(n, caller),
+	}
 	return token, tx.SetAgentToken(n.UUID, token)
 }
 

@@ -30,11 +30,11 @@ func (f Agents) CheckDiscovery() error {
 }
 
 // discover enrols the unknown machine that posted a report, if that is allowed.
-func (f Agents) discover(ctx context.Context, report *inspection.Report, data model.Object) (*agentproto.Lookup, error) {
+func (f Agents) discover(ctx context.Context, caller Caller, report *inspection.Report, data model.Object) (*agentproto.Lookup, error) {
 	if !f.s.Config.AutoDiscovery.Enabled || len(report.MACs()) == 0 {
 		return nil, errNoNode
 	}
-	n, token, err := f.enrol(ctx, report, data)
+	n, token, err := f.enrol(ctx, caller, report, data)
 	if model.KindOf(err) != "" {
 		// Why the machine was turned away is for the operator alone.
 		f.s.Flows.Inspection.Rules.Log.Warn("an unknown machine was not enrolled", "mac", report.MACs()[0], "error", model.Redact(err.Error()))
@@ -45,7 +45,7 @@ func (f Agents) discover(ctx context.Context, report *inspection.Report, data mo
 	return f.welcome(n, token), nil
 }
 
-func (f Agents) enrol(ctx context.Context, report *inspection.Report, data model.Object) (*model.Node, string, error) {
+func (f Agents) enrol(ctx context.Context, caller Caller, report *inspection.Report, data model.Object) (*model.Node, string, error) {
 	c, r := f.s.Config, f.s.Store.Read(ctx)
 	// Asking first spares the hooks and rules a flood.
 	if err := f.checkNewcomer(ctx, r, report); err != nil {
@@ -81,7 +81,7 @@ func (f Agents) enrol(ctx context.Context, report *inspection.Report, data model
 		}
 		if f.idlesWithAgent(n) {
 			if n, err = store.Nodes.Change(tx, n.UUID, func(n *model.Node) (err error) {
-				token, err = f.issueToken(tx, n)
+				token, err = f.issueToken(tx, n, caller)
 				return err
 			}); err != nil {
 				return err
@@ -113,7 +113,7 @@ func (f Agents) checkNewcomer(ctx context.Context, r store.Reader, report *inspe
 
 // Continue takes inspection data as ironic-inspector does. It returns only the
 // node's UUID, and leaves the token for the agent's lookup.
-func (f Agents) Continue(ctx context.Context, data model.Object) (string, error) {
+func (f Agents) Continue(ctx context.Context, caller Caller, data model.Object) (string, error) {
 	report, err := inspection.Parse(data)
 	if err != nil {
 		return "", err
@@ -127,13 +127,13 @@ func (f Agents) Continue(ctx context.Context, data model.Object) (string, error)
 	case f.refreshable(n):
 		return n.UUID, f.refresh(ctx, n, data)
 	}
-	_, _, err = f.takeReport(ctx, n, report, data, false)
+	_, _, err = f.takeReport(ctx, caller, n, report, data, false)
 	return n.UUID, err
 }
 
 // takeReport hands inspection data to the operation that waits for it, and keeps its logs.
-func (f Agents) takeReport(ctx context.Context, found *model.Node, report *inspection.Report, data model.Object, withToken bool) (*model.Node, string, error) {
-	n, token, err := f.greet(ctx, found, greeting{sign: inspectionSign, expected: underInspection, withToken: withToken, deliver: reportOf(data)})
+func (f Agents) takeReport(ctx context.Context, caller Caller, found *model.Node, report *inspection.Report, data model.Object, withToken bool) (*model.Node, string, error) {
+	n, token, err := f.greet(ctx, found, greeting{caller: caller, sign: inspectionSign, expected: underInspection, withToken: withToken, deliver: reportOf(data)})
 	if err != nil {
 		return nil, "", err
 	}

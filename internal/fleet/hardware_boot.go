@@ -26,6 +26,9 @@ func (f Hardware) BootSelector(ctx context.Context, ident string) (driver.BootSe
 func (f Hardware) SetBootDevice(ctx context.Context, ident string, override driver.BootOverride) error {
 	return needBootSelector.change(ctx, f.s, ident, "Set the boot device to "+string(override.Device),
 		func(ctx context.Context, selector driver.BootSelector, m *machine.Machine) error {
+			if err := notCleaning(m.Node); err != nil {
+				return err
+			}
 			err := selector.SetBootDevice(ctx, m.Target, override)
 			var renew model.BootDevice
 			if errors.Is(err, driver.ErrBootsOnce) {
@@ -105,4 +108,12 @@ func (f Hardware) rebootFor(ctx context.Context, m *machine.Machine, want driver
 		}
 		return f.s.Engine.Start(tx, old, &n, flow.NewBootChange(want, model.Request{Power: target, Actor: tx.Actor}, thenOff))
 	})
+}
+
+// notCleaning refuses what would have a machine boot other code than the ramdisk that is to erase it.
+func notCleaning(n *model.Node) error {
+	if n.State == lifecycle.Deleting || n.State == lifecycle.Cleaning || n.State == lifecycle.CleanWait || n.State == lifecycle.CleanHold {
+		return model.Conflict.Errorf("What node %s boots cannot change while it is being cleaned. Abort the cleaning first.", n.Label())
+	}
+	return nil
 }

@@ -83,6 +83,9 @@ func (f Hardware) Media(ctx context.Context, ident string) ([]driver.MediaSlot, 
 func (f Hardware) InsertMedia(ctx context.Context, ident string, kind driver.MediaKind, imageURL string) error {
 	return needVirtualMedia.change(ctx, f.s, ident, "Attached virtual media as "+string(kind),
 		func(ctx context.Context, media driver.VirtualMedia, m *machine.Machine) error {
+			if err := notCleaning(m.Node); err != nil {
+				return err
+			}
 			return media.InsertMedia(ctx, m.Target, kind, imageURL)
 		})
 }

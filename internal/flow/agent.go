@@ -132,6 +132,8 @@ type commandMark struct {
 	Earlier string `json:"earlier,omitempty"`
 	// ID is this step's command, once it has been seen.
 	ID string `json:"id,omitempty"`
+	// Machine is what the report of an erase is held against.
+	Machine expectedMachine `json:"machine,omitzero"`
 	// Progress is only for showing; see Transferred.
 	Progress *agentproto.Progress `json:"progress,omitempty"`
 }
@@ -150,6 +152,9 @@ func (j *job) runInBand(ctx context.Context, step model.Step, args func(context.
 		mark := commandMark{Session: j.Node.Agent.TokenHash}
 		if len(commands) > 0 {
 			mark.Earlier = commands[len(commands)-1].ID
+		}
+		if err == nil && eraseDepth(step) > 0 {
+			mark.Machine, err = j.expectedMachine(ctx)
 		}
 		return model.Outcome{Checkpoint: model.NewObject(mark)}, err
 	})
@@ -179,7 +184,7 @@ func (j *job) runInBand(ctx context.Context, step model.Step, args func(context.
 		}
 		if command.Status != agentproto.Running {
 			j.recordResult(step, command)
-			return model.Outcome{}, errors.Join(agentclient.Failure(command), j.certify(ctx, step, command), j.keepRAID(step, command))
+			return model.Outcome{}, errors.Join(agentclient.Failure(command), j.certify(ctx, step, command, mark.Machine), j.keepRAID(step, command))
 		}
 		mark.ID, mark.Progress = command.ID, command.Progress
 		return model.Outcome{

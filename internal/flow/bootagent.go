@@ -17,13 +17,15 @@ const bootRetries = 2
 // expectAgent opens lookup. If the boot medium carries a token, that is the
 // agent's from now on, and lookup gives none out.
 func (j *job) expectAgent() {
-	j.Update(func(n *model.Node) { n.Agent.Expected = true })
+	j.Update(func(n *model.Node) { n.Agent.Expected, n.Boot.InstanceUp = true, false })
 	payload := j.Node.Boot.Payload
 	if !payload.HasToken || j.Node.Agent.TokenHash != "" {
 		return
 	}
 	keys, err := j.Store.OpenMediumKeys(j.Node.UUID, payload.Keys)
-	session := model.AgentSession{Expected: true, TokenHash: fmt.Sprintf("%x", sha256.Sum256([]byte(keys.Token))), IssuedAt: model.Now()}
+	session := model.AgentSession{
+		Expected: true, TokenHash: fmt.Sprintf("%x", sha256.Sum256([]byte(keys.Token))), IssuedAt: model.Now(), Recognition: model.ByBootMedium,
+	}
 	j.Update(func(n *model.Node) { n.Agent = session })
 	j.Write(func(tx *store.Tx, n *model.Node) error {
 		if err != nil {
@@ -44,6 +46,7 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 	if err != nil {
 		return nil, err
 	}
+	phases = append(phases, p.askToRestart()...)
 	for attempt := range bootRetries + 1 {
 		// A second reset of a machine on its way into the ramdisk loses nothing.
 		boot := p.reboot(false, model.Repeat)

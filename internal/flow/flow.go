@@ -118,6 +118,18 @@ func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]
 		j = &job{f, t, m}
 		t.Scratch = j
 	}
+	phases, err := j.phases(ctx, step)
+	if mayChangeVolumes(step) {
+		phases = slices.Insert(phases, 0, j.noteRAIDChange())
+	}
+	// A contest from before the operation is dealt with by its plan, and tidying up must go on in spite of one.
+	if _, usesAgent := agentNetworks[t.Op.Work]; usesAgent && step.ID() != stepPlan && t.Op.Breakdown == nil {
+		phases = j.unlessContested(phases)
+	}
+	return phases, err
+}
+
+func (j *job) phases(ctx context.Context, step model.Step) ([]engine.Phase, error) {
 	if step.Interface != "" {
 		return j.stepPhases(ctx, step)
 	}

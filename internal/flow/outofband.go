@@ -110,16 +110,8 @@ func (j *job) powerForScript(ctx context.Context, m *machine.Machine, step model
 	}
 	reboot := p.toward(model.TargetReboot)
 	if m == j.machine {
-		if reboot, err = j.changePower(ctx, model.TargetReboot); err != nil {
+		if reboot, err = j.rebootForScript(ctx, step); err != nil {
 			return nil, err
-		}
-		if j.mayBootAgent(step) {
-			// Otherwise it would start whatever the last tenant left on its disk.
-			ready, err := j.readyRamdisk(ctx)
-			if err != nil {
-				return nil, err
-			}
-			reboot = append(ready, reboot...)
 		}
 	}
 	back := repeat("go on", func(context.Context) error {
@@ -136,6 +128,25 @@ func (j *job) powerForScript(ctx context.Context, m *machine.Machine, step model
 		phases[i].Name += " for the step"
 	}
 	return phases, nil
+}
+
+// rebootForScript restarts the job's machine, into the ramdisk if it may. It
+// would otherwise start whatever the last tenant left on its disk.
+func (j *job) rebootForScript(ctx context.Context, step model.Step) ([]engine.Phase, error) {
+	reboot, err := j.changePower(ctx, model.TargetReboot)
+	if err != nil || !j.mayBootAgent(step) {
+		return reboot, err
+	}
+	ready, err := j.readyRamdisk(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := j.powerer(ctx, j.machine, j.aimAtPayload)
+	if err != nil {
+		return nil, err
+	}
+	notRestarted := func() bool { return !j.Node.Agent.Ready() }
+	return slices.Concat(ready, p.askToRestart(), when(notRestarted, reboot...)), nil
 }
 
 // host implements driver.Host for the job's machine or one of its children.

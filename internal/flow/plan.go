@@ -211,10 +211,8 @@ func (j *job) listInBand(ctx context.Context) ([]engine.Phase, error) {
 		if err != nil {
 			return model.Outcome{}, err
 		}
-		// A hardware manager can turn the erase off with no word from the operator.
-		erases := func(s model.Step) bool { return s.Name == "erase_devices" }
-		if j.Op.Work == lifecycle.CleanWork && j.Op.Request.Verb != lifecycle.Clean && !slices.ContainsFunc(plan.Steps, erases) {
-			j.Record(model.Event{Text: "This cleaning does not run erase_devices, so data may stay on the disks"})
+		if err := j.checkPlanErases(ctx, plan.Steps); err != nil {
+			return model.Outcome{}, err
 		}
 		// A deploy has already run the steps up to this one.
 		current := j.Op.Step()

@@ -29,6 +29,9 @@ type powerProgress struct {
 	// SentAt is when the latest command went out, ResetAt when a reset did.
 	SentAt  time.Time `json:"sent_at,omitzero"`
 	ResetAt time.Time `json:"reset_at,omitzero"`
+	// AskedAt is when the system was asked to shut down, and AskingOver ends the wait for that.
+	AskedAt    time.Time `json:"asked_at,omitzero"`
+	AskingOver bool      `json:"asking_over,omitempty"`
 }
 
 func (j *job) powerer(ctx context.Context, m *machine.Machine, aim func(context.Context) error) (*powerer, error) {
@@ -56,6 +59,11 @@ func (p *powerer) switchTo(name string, command driver.PowerCommand) engine.Phas
 		var progress powerProgress
 		if err := j.Op.Checkpoint.Decode(&progress); err != nil {
 			return model.Outcome{}, err
+		}
+		if command == driver.Off && !progress.AskingOver && p.instanceMayRun() {
+			if outcome, err := p.shutDown(ctx, &progress); err != nil || outcome.Pause != "" {
+				return outcome, err
+			}
 		}
 		limit := j.Config.Conductor.PowerTimeout
 		if command == driver.SoftOff {
@@ -105,6 +113,11 @@ func (p *powerer) reboot(soft bool, afterCrash model.Recovery) []engine.Phase {
 		return []engine.Phase{p.stop(driver.Off), p.start()}
 	}
 	reset := engine.Phase{Name: "reset", Crash: afterCrash, Run: func(ctx context.Context) (model.Outcome, error) {
+		if p.machine == p.job.machine {
+			if err := p.job.forgetScriptFetch(ctx); err != nil {
+				return model.Outcome{}, err
+			}
+		}
 		wasOn, err := p.machine.Reset(ctx, soft, p.prepare(ctx, driver.Reset))
 		if err != nil {
 			return model.Outcome{}, err

@@ -30,7 +30,7 @@ func (j *job) keepLiveAgent(ctx context.Context) {
 	if session == (model.AgentSession{}) {
 		return
 	}
-	if j.FastTrack(j.Node) && session.Ready() && time.Since(session.LastHeartbeat) < j.Config.Deploy.FastTrackTimeout {
+	if j.trustsIdleAgent(j.machine) && session.Ready() && time.Since(session.LastHeartbeat) < j.Config.Deploy.FastTrackTimeout {
 		if agent, err := j.agent(ctx); err == nil {
 			if _, err = agent.Commands(ctx); err == nil {
 				j.Update(func(n *model.Node) { n.Boot.InRamdisk = true })
@@ -57,7 +57,9 @@ func (j *job) offerRamdisk(ctx context.Context) error {
 		return err
 	}
 	j.Update(func(n *model.Node) {
-		n.Boot, n.Agent = model.BootState{Payload: payload, InRamdisk: true}, model.AgentSession{}
+		instanceUp := n.Boot.InstanceUp || !n.Boot.InRamdisk
+		n.Boot = model.BootState{Payload: payload, InRamdisk: true, InstanceUp: instanceUp}
+		n.Agent = model.AgentSession{}
 	})
 	return nil
 }
@@ -125,7 +127,9 @@ func (j *job) dismissAgent() engine.Phase {
 	})
 }
 
-func (j *job) leftRamdisk() { j.Update(func(n *model.Node) { n.Boot.InRamdisk = false }) }
+func (j *job) leftRamdisk() {
+	j.Update(func(n *model.Node) { n.Boot.InRamdisk, n.Boot.InstanceUp = false, false })
+}
 
 // thenLeave follows a phase that has stopped the ramdisk.
 func (j *job) thenLeave(stop engine.Phase) engine.Phase {

@@ -126,7 +126,7 @@ func startBMC(spec Spec, machine *Machine) (*bmc.Server, error) {
 	config := bmc.Config{
 		Addr: "127.0.0.1:0", Username: bmcUser, Password: bmcPassword,
 		MACs: []string{machine.MAC()}, UEFI: spec.Firmware == UEFI, Machine: machine,
-		HTTPBoot: spec.Firmware == UEFI, OnMedia: machine.changeDisc,
+		HTTPBoot: spec.Firmware == UEFI, OnMedia: machine.changeDisc, SerialNumber: spec.Name,
 	}
 	if spec.OnAction != nil {
 		config.OnAction = func(action string) error { return spec.OnAction(machine, action) }

@@ -42,6 +42,11 @@ type BootState struct {
 	// InRamdisk is set from the moment the machine is sent to the agent's
 	// ramdisk until it is taken out again, which a failure may leave undone.
 	InRamdisk bool `json:"in_ramdisk,omitempty"`
+	// InstanceUp is set from that same moment until the machine has been
+	// restarted, for as long as the system from before may still be running.
+	InstanceUp bool `json:"instance_up,omitempty"`
+	// Script is the evidence by which the agent of a network boot is recognised.
+	Script ScriptFetch `json:"script,omitzero"`
 	// InUse is a ready-made ISO that is offered no more, but stays in its drive
 	// because the machine may still run from it.
 	InUse Payload `json:"in_use,omitzero"`

@@ -92,7 +92,7 @@ func (n *Node) LeaveMaintenance() { n.Maintenance, n.Fault, n.MaintenanceReason 
 func (n *Node) ObservePower(state PowerState) {
 	n.PowerState = state
 	if state == PowerOff {
-		n.Agent = AgentSession{}
+		n.Agent, n.Boot.Script = AgentSession{}, ScriptFetch{}
 	}
 }
 
@@ -150,23 +150,6 @@ type Interfaces [13]string
 func (i *Interfaces) Of(kind InterfaceKind) *string {
 	return &i[slices.Index(interfaceKinds[:], kind)]
 }
-
-// AgentSession describes one boot of the agent. The zero value means none.
-type AgentSession struct {
-	// Expected opens lookup. It is set only once whatever ran before has been
-	// stopped, so that a tenant's system cannot pose as the agent.
-	Expected bool `json:"expected,omitempty"`
-	// TokenHash is set by the first lookup; the token itself is kept sealed.
-	TokenHash     string    `json:"token_hash,omitempty"`
-	IssuedAt      time.Time `json:"issued_at,omitzero"`
-	URL           string    `json:"url,omitempty"`
-	Version       string    `json:"version,omitempty"`
-	Certificate   string    `json:"certificate,omitempty"`
-	LastHeartbeat time.Time `json:"last_heartbeat,omitzero"`
-}
-
-// Ready reports whether the agent has said where it takes commands.
-func (s AgentSession) Ready() bool { return s.URL != "" }
 
 // Sign is the latest sign of life from a machine.
 type Sign struct {

@@ -41,6 +41,13 @@ type Medium struct {
 // MediumPath is the path of a Medium's URL. Some BMCs go by its suffix.
 func MediumPath(node, key string) string { return "/media/" + node + "/" + key + "/boot.iso" }
 
+// ClientAddress returns the address in a request's host:port, in the one form
+// in which the addresses of a boot are compared.
+func ClientAddress(hostPort string) netip.Addr {
+	client, _ := netip.ParseAddrPort(hostPort) // The zero address is nobody's.
+	return client.Addr().Unmap().WithZone("")
+}
+
 // A Pool is an inclusive range of addresses.
 type Pool struct{ First, Last netip.Addr }
 
@@ -54,6 +61,9 @@ func (p Pool) Contains(addr netip.Addr) bool {
 type Directory interface {
 	// Payload returns nil for a known port that should boot from its disk.
 	Payload(ctx context.Context, mac string) (*Payload, error)
+	// NoteScriptFetch records who is about to get the boot script of a known port.
+	// It returns kernel parameters for that caller alone, which may be none.
+	NoteScriptFetch(ctx context.Context, mac string, from netip.Addr) (string, error)
 	// Discovery returns what an unknown machine should boot, or model.NotFound
 	// if discovery is off.
 	Discovery(arch model.Arch) (*Payload, error)

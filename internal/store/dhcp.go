@@ -60,3 +60,16 @@ func (tx *Tx) DeclineAddress(mac string, address netip.Addr, quarantine time.Dur
 	}
 	return tx.exec(`UPDATE dhcp_leases SET mac = NULL, expires_at = ? WHERE mac = ? AND address = ?`, until, mac, addressNumber(address))
 }
+
+// IsLeased reports whether mac is the last one that an address was leased to.
+func (r Reader) IsLeased(mac string, address netip.Addr) (bool, error) {
+	lease := Cond{`dhcp_leases WHERE mac = ? AND address = ?`, []any{mac}}
+	if address.Is4() {
+		lease.args = append(lease.args, addressNumber(address))
+	} else {
+		network, host := splitAddress(address)
+		lease = Cond{`dhcp6_leases WHERE mac = ? AND network = ? AND host = ?`, []any{mac, network, host}}
+	}
+	count, err := value[int64](r, `SELECT COUNT(*) FROM `+lease.text, lease.args...)
+	return count > 0, err
+}

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -19,6 +20,8 @@ var (
 	BIOSRegistries  = Document[model.BIOSRegistry]{"bios_registry"}
 	FirmwareRecords = Document[[]model.FirmwareRecord]{"firmware"}
 	SensorReports   = Document[model.SensorReport]{"sensors"}
+	// RAIDChanges is when a step last set out to change the node's RAID volumes.
+	RAIDChanges = Document[time.Time]{"raid_changed_at"}
 )
 
 // Get returns a node's document and whether there is one.

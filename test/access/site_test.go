@@ -36,6 +36,13 @@ type site struct {
 }
 
 func newSite(t *testing.T, policy string, log *slog.Logger) *site {
+	return startSite(t, policy, "", log)
+}
+
+// newSiteWith adds to the server's settings.
+func newSiteWith(t *testing.T, conf string) *site { return startSite(t, "", conf, nil) }
+
+func startSite(t *testing.T, policy, conf string, log *slog.Logger) *site {
 	hash, _ := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	htpasswd, roles := "roleless:"+string(hash)+"\n", ""
 	for _, user := range users {
@@ -53,7 +60,8 @@ http_basic_auth_user_file = %[1]s/htpasswd
 [oslo_policy]
 policy_file = %[1]s/policy.yaml
 [ingot]
-user_roles = %s`, dir, roles)})}
+user_roles = %s
+%s`, dir, roles, conf)})}
 }
 
 func (s *site) send(user, method, path, body string) (int, string) {

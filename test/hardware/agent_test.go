@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
 )
 
@@ -68,11 +70,19 @@ func (m *machine) halt() {
 func (m *machine) runAgent(ctx context.Context) {
 	var found agentproto.Lookup
 	_ = retry(ctx, func() bool {
-		return m.r.try(ctx, http.MethodGet, "/v1/lookup?addresses="+m.mac, nil, &found) == nil && found.Config.Token != agentproto.Masked
+		return m.fetchScript(ctx) == nil && m.r.try(ctx, http.MethodGet, "/v1/lookup?addresses="+m.mac, nil, &found) == nil && found.Config.Token != agentproto.Masked
 	}) && retry(ctx, func() bool {
 		beat := agentproto.Heartbeat{CallbackURL: "https://" + found.Node.UUID + ".invalid:9999", Token: found.Config.Token, Version: "sim"}
 		return m.r.try(ctx, http.MethodPost, "/v1/heartbeat/"+found.Node.UUID, beat, nil) == nil
 	})
+}
+
+// fetchScript does for the server's records what a boot loader does.
+func (m *machine) fetchScript(ctx context.Context) error {
+	m.r.mu.RLock()
+	defer m.r.mu.RUnlock()
+	_, err := fleet.New(m.r.server.Services).Directory.NoteScriptFetch(ctx, m.mac, netip.MustParseAddr("127.0.0.1"))
+	return err
 }
 
 // agentNetwork carries the server's requests to the agents, with no socket.

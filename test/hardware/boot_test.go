@@ -53,6 +53,7 @@ func (n *node) startDeploy() *node {
 
 func (n *node) lookUp() string {
 	n.r.t.Helper()
+	must(n.r.t, n.machine.fetchScript(n.r.t.Context()))
 	var found agentproto.Lookup
 	n.r.do(http.MethodGet, "/v1/lookup?addresses="+n.machine.mac, nil, &found)
 	return found.Config.Token

@@ -31,6 +31,8 @@ agent_poll_interval = 0.02
 reset_pause = 0.005
 [conductor]
 sync_power_state_interval = 0
+[deploy]
+erase_devices_priority = 0
 [agent]
 deploy_logs_collect = never
 [netboot]

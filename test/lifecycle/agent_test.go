@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +31,7 @@ func (a *agent) run(inspecting bool) {
 	method, path, body := http.MethodGet, "/v1/lookup?addresses=02:00:00:00:ff:ff,"+a.m.mac, ""
 	if inspecting {
 		method, path, body = http.MethodPost, "/v1/continue_inspection", fmt.Sprintf(`{"root_disk": {"size": 107374182400}, "inventory": {
-			"cpu": {"count": 8, "architecture": "x86_64"}, "memory": {"total": 1, "physical_mb": 4096}, "disks": [{"name": "/dev/sda", "size": 107374182400}],
+			"cpu": {"count": 8, "architecture": "x86_64"}, "memory": {"total": 1, "physical_mb": 4096}, "disks": [{"name": "/dev/sda", "serial": "S-1", "size": 107374182400}],
 			"boot": {"current_boot_mode": "uefi", "pxe_interface": %[1]q}, "interfaces": [{"name": "eth0", "mac_address": %[1]q, "ipv4_address": "192.0.2.50"}]}}`, a.m.mac)
 	}
 	var found agentproto.Lookup
@@ -128,7 +129,7 @@ func (a *agent) execute(s *state, request agentproto.Request) agentproto.Command
 	command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded}
 	switch request.Name {
 	case agentproto.StepKind(kind).ListCommand():
-		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s], "Custom": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, agentSteps[kind], s.extraSteps)
+		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s], "Custom": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, cmp.Or(s.ownSteps, agentSteps[kind]), s.extraSteps)
 		return command
 	case agentproto.StepKind(kind).ExecuteCommand():
 		a.lastStep = agentproto.StepParams{}

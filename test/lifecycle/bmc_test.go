@@ -113,6 +113,10 @@ func (b bmc) MACs(ctx context.Context, t *driver.Target) (macs []string, err err
 	return macs, err
 }
 
+func (b bmc) SerialNumbers(_ context.Context, t *driver.Target) ([]string, error) {
+	return []string{b.machine(t).look().serial}, nil
+}
+
 func (b bmc) RunningUpdate(ctx context.Context, t *driver.Target) (update string, err error) {
 	err = b.call(ctx, t, "reading updates", func(_ *machine, s *state) error {
 		update = s.update

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -52,6 +53,12 @@ type state struct {
 	log []string
 
 	bmcDown, deaf, noReset, noBoot bool
+	// noScript leaves it to the test to fetch the boot script.
+	noScript bool
+	// stubborn makes the running system ignore a request to shut down or restart.
+	stubborn bool
+	// serial is the machine's, as its BMC gives it.
+	serial string
 	// frozen makes calls to the BMC hang.
 	frozen bool
 	update string
@@ -62,6 +69,8 @@ type state struct {
 	mute      bool
 	// extraSteps are offered by the agent for every kind of work.
 	extraSteps string
+	// ownSteps, if set, replace the usual ones.
+	ownSteps string
 	// report, if set, is the result of the agent's steps, even of one that fails.
 	report     string
 	rescueHash string
@@ -111,7 +120,8 @@ func (m *machine) obey(s *state, command driver.PowerCommand) error {
 		return errors.New("the machine is off")
 	}
 	s.log = append(s.log, "power "+string(command))
-	if s.deaf || (command == driver.On && s.on) {
+	asks := command == driver.SoftOff || command == driver.SoftReset
+	if s.deaf || (asks && s.stubborn) || (command == driver.On && s.on) {
 		return nil
 	}
 	s.stop()
@@ -139,7 +149,9 @@ func (m *machine) bootFromNetwork(ctx context.Context) {
 		directory := fleet.New(m.w.life.server.Load().Services).Directory
 		directory.Seen(ctx, m.mac, "DHCP request")
 		var err error
-		payload, err = directory.Payload(ctx, m.mac)
+		if payload, err = directory.Payload(ctx, m.mac); err == nil && payload != nil && ctx.Err() == nil && !m.look().noScript {
+			_, err = directory.NoteScriptFetch(ctx, m.mac, netip.MustParseAddr("127.0.0.1"))
+		}
 		return err == nil
 	}) || !retry(ctx, func() bool { return !m.look().noBoot }) {
 		return

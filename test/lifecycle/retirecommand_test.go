@@ -79,8 +79,8 @@ func TestTheRetireCommandClaimsNoMoreThanTheCertificate(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	for _, c := range []struct{ report, failing, require, says string }{
-		{reportOf(`{"name": "/dev/sda", "status": "erased", "method": "metadata"}`), "", "clear", "not-sanitized"},
-		{reportOf(clearedDisk, `{"name": "/dev/sdb", "status": "skipped", "reason": "listed"}`), "", "clear", "partial"},
+		{reportOf(`{"name": "/dev/sda", "status": "erased", "method": "metadata"}`), "", "clear", "data may remain on /dev/sda"},
+		{reportOf(clearedDisk, `{"name": "/dev/sdb", "status": "skipped", "reason": "listed"}`), "", "clear", "data may remain on /dev/sdb"},
 		{`{"/dev/sda": null}`, "", "clear", "unreported"},
 		{reportOf(clearedDisk), "", "purge", "class purge"},
 		{reportOf(failedDisk), "deploy.erase_devices", "clear", "clean failed"},

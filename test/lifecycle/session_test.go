@@ -58,7 +58,7 @@ func TestATenantCannotPoseAsTheAgent(t *testing.T) {
 	// The machine ignores the power-off, so the tenant's system runs on.
 	m.with(func(s *state) { s.deaf = true })
 	m.ask("rebuild")
-	w.eventually("the power-off is waited for", func() bool { return strings.Contains(m.why().WaitingFor, "to power off") })
+	w.eventually("the power-off is waited for", func() bool { return strings.Contains(m.why().WaitingFor, "power off") })
 	w.expect(http.StatusNotFound, "GET", m.lookup(), "")
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/driver/ipxe"
+	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -122,6 +124,7 @@ func (*machines) BootDevices(context.Context, *driver.Target) ([]model.BootDevic
 // runAgent introduces itself and sends one heartbeat; the server polls from then on.
 func (m *machine) runAgent(ctx context.Context) {
 	s := m.all.site
+	_, _ = fleet.New(s.Services).Directory.NoteScriptFetch(ctx, m.mac, netip.MustParseAddr("127.0.0.1")) // Without it, no lookup succeeds.
 	for token := ""; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		n, err := store.Nodes.Get(s.Services.Store.Read(ctx), m.uuid)
 		var found agentproto.Lookup

@@ -24,6 +24,8 @@ type Config struct {
 
 	// Vendor names the maker, and adds its own services. It switches no quirk on.
 	Vendor Vendor
+	// SerialNumber replaces the system's.
+	SerialNumber string
 	// Model and ManagerFirmware replace the system's model and the BMC's version.
 	Model, ManagerFirmware string
 	Quirks                 []Quirk

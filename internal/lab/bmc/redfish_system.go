@@ -28,7 +28,7 @@ func (s *redfish) addSystem(t *tree) {
 		"SystemType":   "Physical",
 		"Manufacturer": maker,
 		"Model":        cmp.Or(s.config.Model, map[Vendor]string{HPE: "ProLiant DL380 Gen10"}[s.config.Vendor], "Lab machine"),
-		"SerialNumber": "LAB0001",
+		"SerialNumber": cmp.Or(s.config.SerialNumber, "LAB0001"),
 		"BiosVersion":  s.firmware["bios"],
 		"Status":       object{"State": "Enabled", "Health": s.health, "HealthRollup": s.health},
 		"Boot":         object{"BootSourceOverrideTarget@Redfish.AllowableValues": s.bootTargets()},

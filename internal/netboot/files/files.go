@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 
@@ -49,8 +50,9 @@ func holding(content []byte, err error) (*File, error) {
 
 func script(text string, err error) (*File, error) { return holding([]byte(text), err) }
 
-// Open returns model.NotFound for a name that is not in the tree.
-func (t *Tree) Open(ctx context.Context, name string) (*File, error) {
+// Open opens a file for the client at the address from. It returns
+// model.NotFound for a name that is not in the tree.
+func (t *Tree) Open(ctx context.Context, name string, from netip.Addr) (*File, error) {
 	switch name = strings.TrimLeft(name, "/"); name {
 	case bootmedia.ScriptFile:
 		return script(bootmedia.EntryScript, nil)
@@ -70,6 +72,13 @@ func (t *Tree) Open(ctx context.Context, name string) (*File, error) {
 		return t.forStranger(ctx, mac, parts[2])
 	} else if err != nil {
 		return nil, err
+	}
+	if payload != nil && (parts[2] == bootmedia.ScriptFile || parts[2] == bootmedia.GRUBFile) {
+		params, err := t.Directory.NoteScriptFetch(ctx, mac.String(), from)
+		if err != nil {
+			return nil, err
+		}
+		payload.Params = strings.TrimSpace(payload.Params + " " + params)
 	}
 	file, err := t.forMachine(ctx, mac, payload, parts[2])
 	if err != nil {

@@ -23,7 +23,7 @@ func routes(config Config, log *slog.Logger) http.Handler {
 		send(w, r, file, err, log.With("medium_of_node", r.PathValue("node")))
 	})
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
-		file, err := config.Files.Open(r.Context(), r.URL.Path)
+		file, err := config.Files.Open(r.Context(), r.URL.Path, netboot.ClientAddress(r.RemoteAddr))
 		send(w, r, file, err, log.With("file", r.URL.Path))
 	})
 	return mux

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +34,10 @@ func (d *directory) Payload(_ context.Context, mac string) (*netboot.Payload, er
 		return nil, model.NotFound.Errorf("no such port")
 	}
 	return payload, nil
+}
+
+func (*directory) NoteScriptFetch(context.Context, string, netip.Addr) (string, error) {
+	return "", nil
 }
 
 func (*directory) Discovery(model.Arch) (*netboot.Payload, error) { return nil, model.NotFound }

@@ -18,6 +18,7 @@ import (
 	pintftp "github.com/pin/tftp/v3"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/netboot"
 	"github.com/ingot-metal/ingot/internal/netboot/files"
 )
 
@@ -105,7 +106,7 @@ func (s *Server) send(name string, transfer io.ReaderFrom) error {
 		log.Warn("refusing a TFTP request: too many transfers are under way", "limit", maxTransfers)
 		return errors.New("too many transfers")
 	}
-	file, err := s.files.Open(s.open, name)
+	file, err := s.files.Open(s.open, name, netboot.ClientAddress(client.String()))
 	if errors.Is(err, model.NotFound) {
 		return errors.New("no such file")
 	} else if err != nil {

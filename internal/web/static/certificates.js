@@ -36,7 +36,7 @@ function listing(reply, path, params, otherwise) {
 
 export const certificatesTab = {
   load: (node, { marker }) => optional(fetchPage({ node, marker })),
-  render: (node, reply, params) => listing(reply, `nodes/${node.uuid}/certificates`, params, 'This node has no erase certificate. Each erase step issues one.'),
+  render: (node, reply, params) => listing(reply, `nodes/${node.uuid}/certificates`, params, 'This node has no erase certificate. Each cleaning that erases issues one.'),
 };
 
 export const certificatesPage = {
@@ -55,7 +55,7 @@ export const certificatesPage = {
         h('nav.tabs', { 'aria-label': 'Outcomes' }, [['', ['All']], ...outcomes].map(([outcome, [title]]) =>
           h('a', { href: changed({ outcome }), 'aria-current': outcome === (params.outcome ?? '') && 'true' }, title))),
         h('form', { onsubmit }, h('input', { name: 'serial', value: params.serial, 'aria-label': 'Serial number', placeholder: 'Whole serial number', autocomplete: 'off' }))),
-      listing(reply, 'certificates', params, params.outcome || params.serial ? 'No certificate matches.' : 'There is no certificate yet. Each erase step issues one.'),
+      listing(reply, 'certificates', params, params.outcome || params.serial ? 'No certificate matches.' : 'There is no certificate yet. Each cleaning that erases issues one.'),
     ];
   },
 };
@@ -94,7 +94,8 @@ export const certificatePage = {
         c.error && h('p.error', null, c.error), lines(c.unseen?.map((place) => `Not seen: ${place}`))),
       panel('Machine', null, facts(
         ['Node', h('a', { href: link(`nodes/${c.node.uuid}`) }, c.node.name ?? c.node.uuid)], ['UUID', code(c.node.uuid)], ['Serial number', code(c.node.serial)],
-        ['Step', code(c.step)], ['Agent', c.agent], ['Issued', utc(c.issued_at)])),
+        ['Serial number confirmed by', c.node.serial_confirmed_by], ['Step', code(c.step)], ['Agent', c.agent], ['Agent recognised by', c.agent_recognised_by],
+        ['Issued', utc(c.issued_at)])),
       (c.disks ?? []).map(disk),
       panel('Signature', null, facts(['Certificate', code(c.uuid)], ['Key', code(c.key_id)], ['Ed25519', code(signature)],
         ['To check it', ['This page does not check the signature. The proof is the signed file: run ', code('ingot certificate verify'), ' on it.']])));
