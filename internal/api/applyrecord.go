@@ -257,7 +257,9 @@ func (it *item) mergeMembers(field string, stored, given model.Object, secret bo
 	if it.importing {
 		clear(members)
 	}
+	var misdirected map[string]error
 	if secret {
+		misdirected = it.misdirected(field, stored, given)
 		given = given.Unmasked(stored)
 	}
 	wanted := given.Fields()
@@ -276,7 +278,26 @@ func (it *item) mergeMembers(field string, stored, given model.Object, secret bo
 			it.note(field+"."+key, "The secret "+field+"."+key+" is masked, and was left out. Give it in the secrets file.")
 		}
 	}
+	for _, key := range slices.Sorted(maps.Keys(misdirected)) {
+		if !it.importing {
+			it.problem(field+"."+key, misdirected[key])
+			continue
+		}
+		delete(members, key)
+		it.missing = append(it.missing, field+"."+key)
+		it.note(field+"."+key, "The stored secret "+field+"."+key+" was dropped, because the settings for sending it have changed. Give it in the secrets file.")
+	}
 	return json.RawMessage(model.NewObject(members).JSON())
+}
+
+// misdirected returns the stored secrets that a record would send elsewhere
+// without giving them again.
+func (it *item) misdirected(field string, stored, given model.Object) map[string]error {
+	before := stored.Masked()
+	if it.importing {
+		return model.Misdirected(field, before, given.URLsUnmasked(stored))
+	}
+	return model.Misdirected(field, before, before.Merge(given.URLsUnmasked(stored)))
 }
 
 // holdsMask knows that Ironic also masks a password in the middle of a text.

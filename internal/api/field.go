@@ -227,10 +227,12 @@ func optionalFlagField[T any](name string, of func(*T) **bool) field[T] {
 // maxObject bounds what a series of patches can make one field grow to.
 const maxObject = 4 << 20
 
+// objectField masks the logins of URLs, and keeps one that is written back so.
 func objectField[T any](name string, of func(*T) *model.Object) field[T] {
 	return field[T]{
-		name: name,
-		show: func(b []byte, _ *call, rec *T) []byte { return append(b, of(rec).JSON()...) },
+		name:      name,
+		show:      func(b []byte, _ *call, rec *T) []byte { return append(b, of(rec).LoginsMasked().JSON()...) },
+		patchable: func(rec *T) []byte { return []byte(of(rec).JSON()) },
 		parse: func(_ *call, rec *T, raw json.RawMessage) error {
 			if len(raw) > maxObject {
 				return model.TooLarge.Errorf("It would be larger than %d MiB.", maxObject>>20)
@@ -238,9 +240,21 @@ func objectField[T any](name string, of func(*T) *model.Object) field[T] {
 			if model.MeasureJSON(raw).Values > maxBody.json.Values {
 				return model.TooLarge.Errorf("It would hold more than %d values.", maxBody.json.Values)
 			}
-			return decode(raw, of(rec))
+			before := *of(rec)
+			if err := decode(raw, of(rec)); err != nil {
+				return err
+			}
+			*of(rec) = of(rec).URLsUnmasked(before)
+			return of(rec).CheckURLs()
 		},
 	}
+}
+
+// fetchedObjectField is for an object whose URLs are fetched, and may be signed.
+func fetchedObjectField[T any](name string, of func(*T) *model.Object) field[T] {
+	f := objectField(name, of)
+	f.show = func(b []byte, _ *call, rec *T) []byte { return append(b, of(rec).URLsMasked().JSON()...) }
+	return f
 }
 
 func timeField[T any](name string, of func(*T) time.Time) field[T] {

@@ -37,16 +37,16 @@ func (a *API) nodeFields() []field[model.Node] {
 		uuidField("instance_uuid", func(n *model.Node) *string { return &n.InstanceUUID }).set(writable),
 		textField("instance_name", 255, func(n *model.Node) *string { return &n.InstanceName }).from(104).set(writable).filled(),
 		uuidField("allocation_uuid", func(n *model.Node) *string { return &n.AllocationUUID }).from(52),
-		objectField("driver_info", func(n *model.Node) *model.Object { return &n.DriverInfo }).set(writable),
-		objectField("instance_info", func(n *model.Node) *model.Object { return &n.InstanceInfo }).set(writable),
+		fetchedObjectField("driver_info", func(n *model.Node) *model.Object { return &n.DriverInfo }).set(writable),
+		instanceInfoField().set(writable),
 		objectField("properties", func(n *model.Node) *model.Object { return &n.Properties }).set(writable),
 		objectField("extra", func(n *model.Node) *model.Object { return &n.Extra }).set(writable),
 		objectField("network_data", func(n *model.Node) *model.Object { return &n.NetworkData }).from(66).set(writable),
 		objectField("raid_config", func(n *model.Node) *model.Object { return &n.RAIDConfig }).from(12),
 		objectField("target_raid_config", func(n *model.Node) *model.Object { return &n.TargetRAIDConfig }).from(12),
-		objectField("clean_step", func(n *model.Node) *model.Object { return &n.CleanStep }).from(7),
-		objectField("deploy_step", func(n *model.Node) *model.Object { return &n.DeployStep }).from(44),
-		objectField("service_step", func(n *model.Node) *model.Object { return &n.ServiceStep }).from(87),
+		fetchedObjectField("clean_step", func(n *model.Node) *model.Object { return &n.CleanStep }).from(7),
+		fetchedObjectField("deploy_step", func(n *model.Node) *model.Object { return &n.DeployStep }).from(44),
+		fetchedObjectField("service_step", func(n *model.Node) *model.Object { return &n.ServiceStep }).from(87),
 		textField("target_provision_state", 255, func(n *model.Node) *lifecycle.State { return &n.TargetState }),
 		timeField("provision_updated_at", func(n *model.Node) time.Time { return n.StateChangedAt }),
 		textField("power_state", 255, func(n *model.Node) *model.PowerState { return &n.PowerState }),
@@ -74,7 +74,7 @@ func (a *API) nodeFields() []field[model.Node] {
 			return appendOptional(b, string(c.shownState(n.State)))
 		}},
 		field[model.Node]{name: "driver_internal_info", show: func(b []byte, _ *call, n *model.Node) []byte {
-			return append(b, n.InternalInfo().JSON()...)
+			return append(b, n.InternalInfo().URLsMasked().JSON()...)
 		}}.from(3).storedIn("progress", "agent"),
 		field[model.Node]{name: "conductor", kind: "string", show: a.showConductor}.from(49).storedIn("conductor_group"),
 		linkField("ports", "nodes", nodeRecord),

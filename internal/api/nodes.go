@@ -79,20 +79,15 @@ func nodeFilters() []filter {
 	}
 }
 
-func aroundNodePatch(c *call, q *query, r store.Reader, n *model.Node, p patch, apply func() error) (err error) {
+func aroundNodePatch(c *call, q *query, r store.Reader, n *model.Node, p patch, apply func() error) error {
 	if q.flag("reset_interfaces") {
 		if !p.touches("driver") {
 			return model.Invalid.Errorf("The parameter reset_interfaces needs a patch that changes the driver.")
 		}
 		n.Interfaces = model.Interfaces{}
 	}
-	// A mask stands for the secret in its place, but a patch inside a list can move it.
-	for name, info := range map[store.SecretField]*model.Object{store.DriverInfo: &n.DriverInfo, store.InstanceInfo: &n.InstanceInfo} {
-		if slices.ContainsFunc(p, func(op patchOp) bool { return op.field() == string(name) && strings.Count(op.Path, "/") > 2 }) {
-			if *info, err = r.Reveal(n.UUID, name, *info); err != nil {
-				return err
-			}
-		}
+	if err := revealPatchedMembers(r, n, p); err != nil {
+		return err
 	}
 	if q.err != nil {
 		return q.err

@@ -33,6 +33,7 @@ func (a *API) recordRoutes() []route {
 			} else if !found {
 				return model.NotFound.Errorf("Node %s has no inventory; inspect it first.", n.Label())
 			}
+			inventory.Inventory, inventory.PluginData = inventory.Inventory.LoginsMasked(), inventory.PluginData.LoginsMasked()
 			return c.ok(inventory)
 		})),
 	}

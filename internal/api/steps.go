@@ -80,7 +80,7 @@ func stepsField[T any](how placing, of func(*T) *[]model.Step) field[T] {
 	return field[T]{
 		name: "steps", access: writable, required: true,
 		show: func(b []byte, _ *call, rec *T) []byte {
-			return appendJSON(b, writeSteps(how, *of(rec), model.Object.Masked))
+			return appendJSON(b, writeSteps(how, *of(rec), model.Object.Shown))
 		},
 		patchable: func(rec *T) []byte {
 			return appendJSON(nil, writeSteps(how, *of(rec), func(o model.Object) model.Object { return o }))
@@ -91,6 +91,9 @@ func stepsField[T any](how placing, of func(*T) *[]model.Step) field[T] {
 				return err
 			}
 			steps, err := readSteps(how, wire)
+			if err != nil {
+				return err
+			}
 			// A client that writes back what it read keeps the secrets.
 			before := slices.Clone(*of(rec))
 			for i, step := range steps {
@@ -98,9 +101,12 @@ func stepsField[T any](how placing, of func(*T) *[]model.Step) field[T] {
 					steps[i].Args = step.Args.Unmasked(before[twin].Args)
 					before = slices.Delete(before, twin, twin+1)
 				}
+				if err := steps[i].Args.CheckURLs(); err != nil {
+					return err
+				}
 			}
 			*of(rec) = steps
-			return err
+			return nil
 		},
 	}
 }

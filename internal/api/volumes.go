@@ -64,9 +64,8 @@ func targetPropertiesField() field[model.VolumeTarget] {
 	plain := objectField("properties", func(v *model.VolumeTarget) *model.Object { return &v.Properties })
 	f := plain
 	f.show = func(b []byte, _ *call, v *model.VolumeTarget) []byte {
-		return append(b, v.Properties.Masked().JSON()...)
+		return append(b, v.Properties.Shown().JSON()...)
 	}
-	f.patchable = func(v *model.VolumeTarget) []byte { return []byte(v.Properties.JSON()) }
 	f.parse = func(c *call, v *model.VolumeTarget, raw json.RawMessage) error {
 		before := v.Properties
 		err := plain.parse(c, v, raw)

@@ -10,7 +10,8 @@ type RedfishTypes struct {
 
 // Molds is the group [molds], for the steps that import and export an iDRAC's configuration.
 type Molds struct {
-	User     string `option:"user" doc:"The user for basic authentication at the URL that a step names."`
+	URL      string `option:"url" doc:"The web server that the login is for, such as https://molds.example. No other gets it."`
+	User     string `option:"user" doc:"The user for basic authentication at that server."`
 	Password string `option:"password" doc:"That user's password."`
 }
 

@@ -166,6 +166,12 @@ func (f Nodes) check(tx *store.Tx, old, n *model.Node) error {
 	if err := checkSwitches(old, n); err != nil {
 		return err
 	}
+	if err := checkSecrets("driver_info", old.DriverInfo, n.DriverInfo); err != nil {
+		return err
+	}
+	if err := checkSecrets("instance_info", old.InstanceInfo, n.InstanceInfo); err != nil {
+		return err
+	}
 	if n.NetworkData != old.NetworkData {
 		if err := checkNetworkData(n.NetworkData); err != nil {
 			return err

@@ -35,13 +35,16 @@ func (o Object) Masked() Object {
 	return o.rewrite("", func(_, _ gjson.Result) string { return quotedMask })
 }
 
+// Shown returns a copy that is fit for a reply, with secrets and URLs masked.
+func (o Object) Shown() Object { return o.Masked().URLsMasked() }
+
 // Unmasked returns a copy in which each mask is replaced by the secret at the
 // same place in clear. A client may so write back what it read.
 func (o Object) Unmasked(clearText Object) Object {
 	if !strings.Contains(string(o), Masked) {
 		return o
 	}
-	return o.rewrite(clearText, func(value, other gjson.Result) string {
+	return o.URLsUnmasked(clearText).rewrite(clearText, func(value, other gjson.Result) string {
 		if value.Str == Masked && other.Type != gjson.Null {
 			return other.Raw
 		}

@@ -107,7 +107,7 @@ func moldStore(t *testing.T) (url string, files *sync.Map) {
 func TestIDRACConfigurations(t *testing.T) {
 	t.Parallel()
 	url, files := moldStore(t)
-	n := newRig(t, "[molds]\nuser = keeper\npassword = mold-secret\n").manageable("idrac", bmc.Config{Vendor: bmc.Dell, UEFI: true})
+	n := newRig(t, "[molds]\nurl = "+url+"\nuser = keeper\npassword = mold-secret\n").manageable("idrac", bmc.Config{Vendor: bmc.Dell, UEFI: true})
 	from := func(name string) string { return fmt.Sprintf(`"import_configuration_location": "%s/%s"`, url, name) }
 	to := func(name string) string { return fmt.Sprintf(`"export_configuration_location": "%s/%s"`, url, name) }
 	stored := func(name string) string {

@@ -23,7 +23,14 @@ const (
 )
 
 // Molds is the login, if any, for the web server that keeps configurations.
-type Molds struct{ User, Password string }
+type Molds struct{ URL, User, Password string }
+
+// isFor reports whether the login may go to a location. Whoever may run a step
+// chooses that, and must not get the login by naming a server of its own.
+func (m Molds) isFor(location *url.URL) bool {
+	own, err := url.Parse(m.URL)
+	return err == nil && own.Scheme == location.Scheme && strings.EqualFold(own.Host, location.Host)
+}
 
 // mold is a stored configuration.
 type mold struct {
@@ -75,7 +82,8 @@ func (m Molds) request(ctx context.Context, method, location string, body []byte
 	if err != nil {
 		return fail(err)
 	}
-	if m.User != "" {
+	withheld := m.User != "" && !m.isFor(request.URL)
+	if m.User != "" && !withheld {
 		request.SetBasicAuth(m.User, m.Password)
 	}
 	response, err := http.DefaultClient.Do(request)
@@ -86,6 +94,8 @@ func (m Molds) request(ctx context.Context, method, location string, body []byte
 	switch text, err := io.ReadAll(io.LimitReader(response.Body, maxMoldBytes+1)); {
 	case err != nil:
 		return fail(err)
+	case withheld && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden):
+		return fail(errors.New("the server wants a login, and the one in [molds] goes only to the server in [molds]url"))
 	case response.StatusCode/100 != 2:
 		return fail(fmt.Errorf("the server answered with status %d", response.StatusCode))
 	case response.Request.Method != method:

@@ -38,7 +38,7 @@ func (e *Engine) Check(rule *model.InspectionRule) error {
 		if err == nil {
 			err = e.checkArguments(clause, a.signature, a.target)
 		}
-		if err == nil && bytes.Contains(encode(clause), []byte(`"`+model.Masked+`"`)) {
+		if err == nil && holdsMask(encode(clause)) {
 			err = errors.New("it holds the mask that replies show in place of a secret; send the secret itself")
 		}
 		if err != nil {
@@ -110,4 +110,8 @@ func (e *Engine) checkFixed(name string, value any, into target) (err error) {
 		}
 	}
 	return err
+}
+
+func holdsMask(text []byte) bool {
+	return bytes.Contains(text, []byte(`"`+model.Masked+`"`)) || bytes.Contains(text, []byte("://"+model.Masked+"@"))
 }

@@ -60,6 +60,8 @@ func hide(value any) any {
 // that stands beside such a name.
 func hideSecrets(value any) any {
 	switch value := value.(type) {
+	case string:
+		return model.MaskLogin(value)
 	case []any:
 		for i := range value {
 			value[i] = hideSecrets(value[i])
