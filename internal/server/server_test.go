@@ -83,7 +83,7 @@ func TestTheCertificateIsReloaded(t *testing.T) {
 		}
 	}
 	issue(1, "cert", "key")
-	s := servertest.Start(t, servertest.Options{Conf: fmt.Sprintf("[api]\nenable_ssl_api = true\ncert_file = %[1]s/cert\nkey_file = %[1]s/key", dir)})
+	s := servertest.Start(t, servertest.Options{Conf: fmt.Sprintf("[api]\nenable_ssl_api = true\ntls_minimum_version = 1.3\ncert_file = %[1]s/cert\nkey_file = %[1]s/key", dir)})
 	expect := func(serial int64) {
 		t.Helper()
 		secure := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, DisableKeepAlives: true}}
@@ -100,6 +100,12 @@ func TestTheCertificateIsReloaded(t *testing.T) {
 	expect(1)
 	issue(3, "cert", "key")
 	expect(3)
+
+	old := tls.Dialer{Config: &tls.Config{RootCAs: trusted, MaxVersion: tls.VersionTLS12}}
+	if conn, err := old.DialContext(t.Context(), "tcp", s.Addr().String()); err == nil {
+		conn.Close()
+		t.Error("TLS 1.2 is accepted below tls_minimum_version")
+	}
 }
 
 func TestSlowClientsAreDropped(t *testing.T) {
