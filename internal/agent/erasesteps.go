@@ -47,12 +47,14 @@ func (a *Agent) erase(how func(erase.Eraser, context.Context) ([]agentproto.Eras
 		report.Disks, err = how(e, ctx)
 		if !e.Guard.Ramdisk {
 			report.Unseen = []string{"any disk that was not named with --allow-destroy"}
+			report.UnseenAccepted = true
 			return report, err
 		}
 		driverless := a.machine.DriverlessControllers()
 		for _, controller := range driverless {
 			report.Unseen = append(report.Unseen, "any disk behind the driverless controller "+controller)
 		}
+		report.UnseenAccepted = a.settings.IgnoreDriverless
 		if err == nil && len(driverless) > 0 && !a.settings.IgnoreDriverless {
 			err = fmt.Errorf("no driver serves the storage controller %s, so any disks behind it were not erased; if it has none, boot the agent with ingot-ignore-driverless=true",
 				strings.Join(driverless, ", "))

@@ -190,3 +190,13 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+func TestTheSummaryOfARAIDVolumeSaysWhatItCovers(t *testing.T) {
+	volume := erased("nvme-format-user-data", "flash")
+	volume.RAIDVolume = true
+	c := Certificate{Disks: []Disk{volume}}
+	c.Judge()
+	if c.Outcome != Sanitized || c.Class != Clear || !strings.Contains(c.Summary, "For /dev/sda this covers only the RAID volume") {
+		t.Errorf("got %+v", c)
+	}
+}

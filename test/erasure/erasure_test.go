@@ -146,8 +146,8 @@ func (b *bench) metadata(t *testing.T) {
 			t.Errorf("%s still has its partition or its table", serial)
 		}
 	}
-	if !b.verifies(t, path) || b.verifies(t, path, "--require", "clear") {
-		t.Error("the certificate must be authentic, and must not pass for a clear")
+	if b.verifies(t, path) {
+		t.Error("the certificate of a metadata wipe passes for proof of an erase")
 	}
 }
 
@@ -161,6 +161,9 @@ func (b *bench) full(t *testing.T) {
 	b.plant(t)
 	c, path := b.clean(t, "erase_devices", lifecycle.Manageable)
 	b.check(t, c, attest.Sanitized, "overwrite", formatted())
+	if c.AgentRecognisedBy != "dhcp-lease" || c.Node.SerialConfirmedBy != "bmc" {
+		t.Errorf("the agent was recognised by %q, and its serial number confirmed by %q", c.AgentRecognisedBy, c.Node.SerialConfirmedBy)
+	}
 	for _, d := range c.Disks {
 		// Only a real answer to IDENTIFY, through the kernel, gives this reason.
 		if d.Transport == "sata" && !slices.Equal(d.Fallbacks, []string{"the drive has no ATA security"}) {

@@ -29,7 +29,7 @@ func TestANeverOffMachineThroughItsLife(t *testing.T) {
 	stage("provide", lifecycle.Available, toRamdisk+erase+"power reset")
 	m.set("/instance_info", imageInfo)
 	stage("active", lifecycle.Active, toRamdisk+"step deploy.write_image, agent get_partition_uuids, agent install_bootloader, boot disk, agent collect_system_logs, agent sync, agent lockdown, boot disk, power reset")
-	stage("service", lifecycle.Active, toRamdisk+"step deploy.check, agent sync, boot disk, power reset", serviceSteps("deploy.check"))
+	stage("service", lifecycle.Active, "boot pxe, power soft reset, ramdisk, step deploy.check, agent sync, boot disk, power reset", serviceSteps("deploy.check"))
 	m.run("rescue", lifecycle.Rescue, arguments["rescue"]...).gotNoPowerOff()
 	stage("unrescue", lifecycle.Active, "boot disk, power reset")
 	stage("deleted", lifecycle.Available, toRamdisk+erase+"power reset")
