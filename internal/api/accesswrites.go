@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/auth/policy"
-	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -27,9 +26,10 @@ func (c *call) permitCreate(rec any) error {
 		rec.Owner = cmp.Or(rec.Owner, c.caller.Project)
 		if rec.Owner != c.caller.Project && !c.may("runbook:update:owner", policy.Target{}) {
 			return c.require(policy.Target{}, "runbook:update:owner")
-		} else if rec.Public {
+		} else if rec.Public && !c.may("runbook:update:public", policy.Target{}) {
 			return c.require(policy.Target{}, "runbook:update:public")
 		}
+		return c.permitRunbookSteps(rec)
 	}
 	return c.permitOnNode(c.read(), rec, "create")
 }
@@ -168,9 +168,12 @@ func (c *call) permitPatch(rec any, p patch) error {
 // permitPatched applies the rules that depend on what a patch has made of a record.
 func (c *call) permitPatched(r store.Reader, rec any, p patch) error {
 	n, isNode := rec.(*model.Node)
+	runbook, isRunbook := rec.(*model.Runbook)
 	switch {
 	case c.caller == nil:
 		return nil
+	case isRunbook && slices.ContainsFunc([]string{"steps", "public", "owner"}, p.touches):
+		return c.permitRunbookSteps(runbook)
 	case !isNode:
 		// A part may have been moved to another node.
 		return c.permitOnNode(r, rec, "update")
@@ -198,49 +201,4 @@ const networksRule = "node:update:networks"
 
 func namesOtherNetworks(before, after model.Object) bool {
 	return slices.ContainsFunc(model.AgentNetworks(), func(n model.Network) bool { return before.Text(n.Setting()) != after.Text(n.Setting()) })
-}
-
-// permitOrder applies the rules for the steps of a provision request.
-func (c *call) permitOrder(order *fleet.Order) error {
-	if c.caller == nil {
-		return nil
-	}
-	var rules []string
-	if len(order.CleanSteps) > 0 {
-		rules = append(rules, "node:set_provision_state:clean_steps")
-	}
-	if len(order.ServiceSteps) > 0 {
-		rules = append(rules, "node:set_provision_state:service_steps")
-	}
-	if err := c.require(c.target, rules...); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(slices.Concat(order.CleanSteps, order.DeploySteps, order.ServiceSteps), func(s model.Step) bool { return s.OnChildren }) {
-		if err := c.permitOnChildren(); err != nil {
-			return err
-		}
-	}
-	if order.Runbook == "" {
-		return nil
-	}
-	runbook, target, err := lookUp(c, c.read(), store.Runbooks, order.Runbook)
-	if err != nil {
-		return err
-	}
-	if order.Runbook = runbook.UUID; runbook.Public {
-		return nil
-	}
-	return c.require(target, "runbook:use")
-}
-
-// permitOnChildren keeps a node's lessee from reaching into its DPU, unless it
-// could have asked the DPU itself.
-func (c *call) permitOnChildren() error {
-	children, err := store.Nodes.Where(c.read(), store.Equal("parent_node", c.path("ident")))
-	for _, child := range children {
-		if err := c.require(nodeTarget(child), "node:set_provision_state"); err != nil {
-			return err
-		}
-	}
-	return err
 }

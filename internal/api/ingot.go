@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/lifecycle"
@@ -13,6 +14,7 @@ func (a *API) ingotRoutes() []route {
 	return []route{
 		get("/ingot/v1/nodes/{ident}/steps", 0, onNode(a.listSteps)),
 		post("/ingot/v1/nodes/{ident}/plan", 0, onNode(a.plan)),
+		post("/ingot/v1/nodes/{ident}/plan/run", 0, onNode(a.runPlan)),
 		get("/ingot/v1/nodes/{ident}/why", 0, onNode(a.why)),
 		get("/ingot/v1/nodes/{ident}/console", 0, onNode(a.attachConsole)),
 		get("/ingot/v1/nodes/{ident}/sensors", 0, onNode(func(c *call, n *model.Node) error {
@@ -82,11 +84,37 @@ func (a *API) plan(c *call, n *model.Node) error {
 		Steps    []explainedStep `json:"steps"`
 		Complete bool            `json:"complete"`
 		Notes    []string        `json:"notes"`
-	}{preview.Verb, preview.From, preview.To, []explainedStep{}, preview.Complete, append([]string{}, preview.Notes...)}
+		Digest   string          `json:"digest"`
+	}{preview.Verb, preview.From, preview.To, []explainedStep{}, preview.Complete, append([]string{}, preview.Notes...), preview.Digest}
+	// The work under way may be another's, whose arguments driver_internal_info guards.
+	withheld := (preview.Verb == lifecycle.Unhold || preview.Verb == lifecycle.Abort) && !c.may("node:get:driver_internal_info", c.target)
 	for _, step := range preview.Steps {
+		if withheld {
+			step.Args, step.OnlyChildren = "", nil
+		}
 		reply.Steps = append(reply.Steps, explainStep(step, nil))
 	}
 	return c.ok(reply)
+}
+
+// runPlan is a provision request that holds only for the plan that was shown.
+func (a *API) runPlan(c *call, n *model.Node) error {
+	var body struct {
+		provisionBody
+		Digest string `json:"digest"`
+	}
+	if err := c.body(maxProvisionBody, &body); err != nil {
+		return err
+	}
+	if body.Digest == "" {
+		return model.Invalid.Errorf("The field digest is required. Take it from the plan.")
+	}
+	order, err := c.orderOf(n, body.provisionBody)
+	if err != nil {
+		return err
+	}
+	order.Digest = body.Digest
+	return c.done(http.StatusAccepted, a.Fleet.Provision.Request(c.ctx(), n.UUID, order))
 }
 
 func (a *API) why(c *call, n *model.Node) error {

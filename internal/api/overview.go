@@ -166,11 +166,12 @@ func (a *API) actions(c *call, n *model.Node) error {
 		Kind     fleet.ActionKind `json:"kind"`
 		Target   string           `json:"target"`
 		To       optional         `json:"to"`
+		Effect   string           `json:"effect"`
 		Obstacle optional         `json:"obstacle"`
 	}
 	allowed := []shown{}
 	for _, action := range actions {
-		one := shown{Kind: action.Kind, Target: action.Target, To: optional(action.To)}
+		one := shown{Kind: action.Kind, Target: action.Target, To: optional(action.To), Effect: action.Effect}
 		if action.Obstacle != nil {
 			one.Obstacle = optional(action.Obstacle.Error())
 		}

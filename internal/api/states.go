@@ -76,11 +76,15 @@ type provisionBody struct {
 }
 
 // order reads a provision request.
-func (c *call) order(n *model.Node) (order fleet.Order, err error) {
+func (c *call) order(n *model.Node) (fleet.Order, error) {
 	var body provisionBody
 	if err := c.body(maxProvisionBody, &body); err != nil {
-		return order, err
+		return fleet.Order{}, err
 	}
+	return c.orderOf(n, body)
+}
+
+func (c *call) orderOf(n *model.Node, body provisionBody) (order fleet.Order, err error) {
 	switch drive := string(body.ConfigDrive); {
 	case drive == null || drive == `""` || drive == "{}":
 		body.ConfigDrive = nil

@@ -36,7 +36,10 @@ type outcome struct {
 
 	// ident names the target in requests, and before is its state when it was chosen.
 	ident, before string
-	err           error
+	// seen is the node as it was chosen, and plan what the user agreed to. Either may be nil.
+	seen *client.Node
+	plan *client.Plan
+	err  error
 }
 
 // A batch is the outcomes of a command, in the order of its arguments. One

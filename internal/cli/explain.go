@@ -161,6 +161,7 @@ type plan struct {
 	Steps    []describedStep `json:"steps"`
 	Complete bool            `json:"complete"`
 	Notes    []string        `json:"notes"`
+	Digest   string          `json:"digest"`
 }
 
 // plan prints what request would do to each node.
@@ -203,5 +204,9 @@ func (p *printer) printPlans(plans []plan) {
 			p.line("This plan is not complete: some steps are known only once the work is under way.")
 		}
 		p.bullets("Notes", plan.Notes)
+		if plan.Digest != "" {
+			p.line("")
+			p.line("To run this plan and no other, give --plan %s in place of --dry-run.", plan.Digest)
+		}
 	}
 }

@@ -23,7 +23,11 @@ type provisioning struct {
 	steps                        *[]client.Step
 	stepsFlag, stepsValue        string
 	configDrive, image, checksum string
+	// digests are those of the plans that a dry run has shown.
+	digests []string
 }
+
+func (p *provisioning) setsImage() bool { return p.image != "" || p.checksum != "" }
 
 func (p *provisioning) addStepsFlag(name string, into *[]client.Step) {
 	p.stepsFlag, p.steps = name, into
@@ -67,8 +71,14 @@ func (p *provisioning) run(ctx context.Context, s *session) error {
 	if p.dryRun {
 		return s.plan(ctx, b, p.request)
 	}
+	if p.command.Flags().Changed("plan") {
+		b.each(maxRequests, func(o *outcome) error { return p.matchPlan(ctx, s, o) })
+	}
 	// Every request goes out before any wait starts, so that the nodes work side by side.
-	b.request(p.name+" accepted", func(node string) error { return p.send(ctx, s, node) })
+	b.each(maxRequests, func(o *outcome) error {
+		o.Result = p.name + " accepted"
+		return p.send(ctx, s, o)
+	})
 	p.waiting.follow(ctx, s, b, func(ctx context.Context, o *outcome) (*client.Node, string, error) { return p.wait(ctx, s, o) })
 	return b.report(s.printer)
 }
@@ -81,7 +91,9 @@ func (p *provisioning) checkFlags() error {
 		}
 	}
 	switch {
-	case p.dryRun && (p.image != "" || p.checksum != ""):
+	case p.command.Flags().Changed("plan") && (p.dryRun || p.setsImage()):
+		return usagef("--plan runs what a dry run has shown, so it cannot go with --dry-run, --image or --checksum")
+	case p.dryRun && p.setsImage():
 		return usagef("--dry-run changes nothing, so it cannot go with --image or --checksum; set those with 'ingot node set --instance-info'")
 	case p.dryRun && p.waiting.asked():
 		return usagef("--dry-run starts nothing to wait for")
@@ -117,8 +129,9 @@ func (p *provisioning) readInputs() (err error) {
 	return nil
 }
 
-func (p *provisioning) send(ctx context.Context, s *session, name string) error {
-	if p.image != "" || p.checksum != "" {
+func (p *provisioning) send(ctx context.Context, s *session, o *outcome) error {
+	name := o.ident
+	if p.setsImage() {
 		if err := p.setImage(ctx, s.api, name); err != nil {
 			return err
 		}
@@ -132,6 +145,9 @@ func (p *provisioning) send(ctx context.Context, s *session, name string) error 
 		case lifecycle.Servicing, lifecycle.ServiceWait, lifecycle.ServiceHold, lifecycle.ServiceFailed:
 			s.note("%s: warning: %s", name, abortWarning)
 		}
+	}
+	if o.plan != nil {
+		return s.api.RunPlan(ctx, name, p.request, o.plan.Digest)
 	}
 	return s.api.Provision(ctx, name, p.request)
 }

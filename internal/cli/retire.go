@@ -94,7 +94,10 @@ func (r *retiring) check(ctx context.Context, s *session, o *outcome) error {
 	if err != nil {
 		return err
 	}
-	switch o.ident = node.UUID; {
+	if o.seen == nil {
+		o.see(node)
+	}
+	switch {
 	case node.Protected:
 		return errors.New("the node is protected; nothing was changed")
 	case node.Maintenance && node.Fault != string(model.CleanFailure):
@@ -145,9 +148,21 @@ func verbName(verb lifecycle.Verb) string {
 // certificates of the last work, since older ones say nothing of later data.
 func (r *retiring) erase(ctx context.Context, s *session, o *outcome) (node *client.Node, issued []client.CertificateEntry, err error) {
 	watch := s.watcher(ctx, o.Target)
+	// A node may wait hours for its turn, and be given to a new tenant meanwhile.
+	last := o.seen
 	for range maxMoves {
-		if node, err = r.mark(ctx, s, o.ident); err != nil {
+		if node, err = s.api.GetNode(ctx, o.ident); err != nil {
+			return nil, nil, err
+		}
+		if isNewDeployment(last, node) {
+			return node, nil, fmt.Errorf("the node was deployed or changed meanwhile, and is in %q; its workload was left alone", node.ProvisionState)
+		}
+		last = node
+		if node, err = r.mark(ctx, s, node); err != nil {
 			return node, nil, err
+		}
+		if !sameSituation(last, node) {
+			continue
 		}
 		state := node.ProvisionState
 		request := client.ProvisionRequest{Target: wayOut(state)}
@@ -161,14 +176,16 @@ func (r *retiring) erase(ctx context.Context, s *session, o *outcome) (node *cli
 			if node, err = s.api.Wait(ctx, o.ident, func(n *client.Node) bool { watch(n); return n.ProvisionState != state }); err != nil {
 				return node, nil, err
 			}
+			last = followed(last, node)
 			continue
 		}
 		s.note("%s: %s, from %s", o.Target, verbName(request.Target), state)
 		node, issued, err = r.move(ctx, s, node, request, watch)
+		last = followed(last, node)
 		_, refused := errors.AsType[*client.Error](err)
 		_, failed := errors.AsType[*client.Failure](err)
 		switch {
-		case refused && node.ProvisionState != state, failed && request.Target == lifecycle.Abort:
+		case errors.Is(err, errMovedOn), refused && node.ProvisionState != state, failed && request.Target == lifecycle.Abort:
 			// The work had moved on by itself.
 		case err != nil, request.Target == lifecycle.Clean:
 			return node, issued, err
@@ -177,13 +194,29 @@ func (r *retiring) erase(ctx context.Context, s *session, o *outcome) (node *cli
 	return node, nil, errors.New("the node keeps changing state; is something else driving it?")
 }
 
+var errMovedOn = errors.New("the node has moved on")
+
+// send makes a request that holds only for the node as it was read.
+func (r *retiring) send(ctx context.Context, s *session, node *client.Node, request client.ProvisionRequest) error {
+	plan, err := s.api.Plan(ctx, node.UUID, request)
+	if err != nil {
+		return err
+	}
+	// The digest guards the time from the plan on, and this reading the time before.
+	now, err := s.api.GetNode(ctx, node.UUID)
+	if err != nil {
+		return err
+	}
+	if !sameSituation(node, now) {
+		return errMovedOn
+	}
+	return s.api.RunPlan(ctx, node.UUID, request, plan.Digest)
+}
+
 // mark retires the node as early as it can, so that nobody is given it meanwhile.
 // It ends the maintenance that a failed or aborted step has caused.
-func (r *retiring) mark(ctx context.Context, s *session, ident string) (*client.Node, error) {
-	node, err := s.api.GetNode(ctx, ident)
-	if err != nil {
-		return nil, err
-	}
+func (r *retiring) mark(ctx context.Context, s *session, node *client.Node) (*client.Node, error) {
+	ident := node.UUID
 	if node.Maintenance && node.Fault != "" && node.Fault != string(model.PowerFailure) {
 		if err := s.api.UnsetMaintenance(ctx, ident); err != nil {
 			return node, err
@@ -218,7 +251,7 @@ func (r *retiring) move(ctx context.Context, s *session, node *client.Node, requ
 	if err != nil {
 		return node, nil, err
 	}
-	if err := s.api.Provision(ctx, node.UUID, request); err != nil {
+	if err := r.send(ctx, s, node, request); err != nil {
 		if now, _ := s.api.GetNode(ctx, node.UUID); now != nil {
 			node = now
 		}

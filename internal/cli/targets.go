@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/client"
 )
 
 // maxShown is the most nodes that a question lists.
@@ -27,6 +28,8 @@ type targets struct {
 	alwaysAsk   bool
 	selector    selector
 	yes, dryRun bool
+	// plan, if set, fills in a node's plan before the user is asked.
+	plan func(context.Context, *session, *outcome) error
 
 	names []string
 	// values are the arguments that follow the nodes.
@@ -74,10 +77,13 @@ func (t *targets) choose(ctx context.Context, s *session) (b batch, err error) {
 	case len(t.selector) > 0:
 	case t.alwaysAsk || (interactive && len(b) > 1):
 		b.look(ctx, s)
-		if !slices.ContainsFunc(b, func(o *outcome) bool { return o.err == nil }) {
-			return b, nil
-		}
 	default:
+		return b, nil
+	}
+	if t.plan != nil && interactive {
+		b.each(maxRequests, func(o *outcome) error { return t.plan(ctx, s, o) })
+	}
+	if !slices.ContainsFunc(b, func(o *outcome) bool { return o.err == nil }) {
 		return b, nil
 	}
 	t.show(s, b)
@@ -88,22 +94,25 @@ func (t *targets) choose(ctx context.Context, s *session) (b batch, err error) {
 	if !agrees(ctx, s.command.InOrStdin()) {
 		return nil, errors.New("nothing was changed")
 	}
+	b.dropChanged(ctx, s)
 	return b, nil
 }
 
 func (t *targets) selected(ctx context.Context, s *session) (b batch, _ error) {
-	nodes, err := t.selector.find(ctx, s, url.Values{"fields": {"uuid,name,provision_state,power_state"}})
+	nodes, err := t.selector.find(ctx, s, url.Values{"fields": {"uuid,name,provision_state,power_state,provision_updated_at,instance_uuid"}})
 	if err != nil {
 		return nil, err
 	} else if len(nodes) == 0 {
 		return nil, errors.New("no node matches")
 	}
 	for _, raw := range nodes {
-		node := model.Object(raw)
-		b = append(b, &outcome{
-			Target: cmp.Or(node.Text("name"), node.Text("uuid")),
-			ident:  node.Text("uuid"), before: joinKnown(node.Text("provision_state"), node.Text("power_state")),
-		})
+		var node client.Node
+		if err := json.Unmarshal(raw, &node); err != nil {
+			return nil, errStrangeReply
+		}
+		o := &outcome{Target: cmp.Or(node.Name, node.UUID)}
+		o.see(&node)
+		b = append(b, o)
 	}
 	return b, nil
 }
@@ -117,10 +126,15 @@ func (b batch) look(ctx context.Context, s *session) {
 		}
 		node, err := s.api.GetNode(ctx, o.ident)
 		if err == nil {
-			o.ident, o.before = node.UUID, joinKnown(string(node.ProvisionState), string(node.PowerState))
+			o.see(node)
 		}
 		return err
 	})
+}
+
+func (o *outcome) see(node *client.Node) {
+	o.ident, o.seen = node.UUID, node
+	o.before = joinKnown(string(node.ProvisionState), string(node.PowerState))
 }
 
 func (t *targets) show(s *session, b batch) {
@@ -128,6 +142,9 @@ func (t *targets) show(s *session, b batch) {
 	s.note("This will %s %s:", t.harm, count(len(b), "node"))
 	for _, o := range b[:min(len(b), maxShown)] {
 		s.note("  %s (%s)", o.Target, o.before)
+		if o.plan != nil && outline(o.plan) != "" {
+			s.note("    steps: %s", outline(o.plan))
+		}
 	}
 	if len(b) > maxShown {
 		s.note("  and %d more; --dry-run lists them all", len(b)-maxShown)

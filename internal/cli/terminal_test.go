@@ -62,6 +62,8 @@ func TestADestructiveVerbAsks(t *testing.T) {
 		var writes atomic.Int32
 		code, screen := onTerminal(t, func(w http.ResponseWriter, r *http.Request) {
 			switch {
+			case strings.HasSuffix(r.URL.Path, "/plan"):
+				w.WriteHeader(http.StatusNotFound) // As from Ironic.
 			case r.Method != http.MethodGet:
 				writes.Add(1)
 			case r.URL.Path == nodesPath:

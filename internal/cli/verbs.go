@@ -14,7 +14,7 @@ type verb struct {
 	name           string
 	target         lifecycle.Verb
 	short, example string
-	// flags adds those that the verb has besides --wait, --timeout and --dry-run.
+	// flags adds those that the verb has besides --wait, --timeout, --dry-run and --plan.
 	flags func(*provisioning)
 }
 
@@ -57,6 +57,8 @@ ingot node clean web1 --runbook CUSTOM_WIPE`,
 		p.request.Target = v.target
 		p.command = a.nodesCommand(v.name+" NODE...", v.short, v.example, &p.targets, p.run)
 		p.waiting.addFlags(p.command)
+		p.plan = p.planForQuestion
+		p.command.Flags().StringSliceVar(&p.digests, "plan", nil, "act only on a node whose plan still has this `DIGEST`, from --dry-run; repeatable")
 		if v.flags != nil {
 			v.flags(p)
 		}

@@ -28,6 +28,18 @@ type Order struct {
 	RescuePassword                        *string
 	// ConfigDrive is a JSON object or string, or nil to keep the stored one.
 	ConfigDrive json.RawMessage
+	// Digest, unless it is empty, is that of the plan which the client confirms.
+	Digest string
+	// Permit, unless it is nil, refuses an order that the caller may not give.
+	Permit func(Resolved) error
+}
+
+// Resolved is an order with the very records that it will be carried out by.
+type Resolved struct {
+	flow.Resolution
+	Node *model.Node
+	// Runbook is the one that the order names, or nil.
+	Runbook *model.Runbook
 }
 
 func (o Order) steps() []model.Step {
@@ -76,17 +88,13 @@ func (o Order) check() error {
 	return nil
 }
 
-// request looks up what the order refers to.
-func (o Order) request(r store.Reader, n *model.Node) (request model.Request, err error) {
+// request takes its steps from the order, or from its runbook if that is not nil.
+func (o Order) request(n *model.Node, runbook *model.Runbook) (request model.Request, err error) {
 	request.Steps = o.steps()
 	for i := range request.Steps {
 		request.Steps[i].Source = "request"
 	}
-	if o.Runbook != "" {
-		runbook, err := store.Runbooks.Get(r, o.Runbook)
-		if err != nil {
-			return request, err
-		}
+	if runbook != nil {
 		if err := flow.UseRunbook(n, runbook, true, &request); err != nil {
 			return request, err
 		}

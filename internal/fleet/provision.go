@@ -17,34 +17,33 @@ type Provision struct{ s *Services }
 // Request carries out an order. The new state and target are durable when it
 // returns, and the work goes on in the background.
 func (f Provision) Request(ctx context.Context, ident string, order Order) error {
-	if err := order.check(); err != nil {
-		return err
-	}
-	return f.s.patiently(ctx, func() error {
-		// The checks may read files and other nodes, so they run on a snapshot.
-		n, err := store.Nodes.Get(f.s.Store.Read(ctx), ident)
-		if err != nil {
-			return err
-		}
-		transition, request, err := f.prepare(ctx, n, order)
-		if err != nil && n.Reservation != "" && order.Verb != lifecycle.Abort {
-			return errMayPass{err}
-		} else if err != nil {
-			return err
-		}
-		return f.s.writeOnce(ctx, func(tx *store.Tx) error {
-			old, err := store.Nodes.Get(tx.Reader, n.UUID)
+	return f.whenPrepared(ctx, ident, order, func(p *prepared) error {
+		if order.Digest != "" {
+			digest, err := f.digest(p, order)
 			if err != nil {
 				return err
 			}
-			// Abort and unhold steer whatever operation is under way.
-			if transition.Work == "" && old.State == n.State && old.State.Passing() {
-				return f.steer(tx, old, order.Verb)
+			if digest != order.Digest {
+				return planChanged(p.node)
 			}
-			if err := unchanged(n, old); err != nil {
+		}
+		return f.s.writeOnce(ctx, func(tx *store.Tx) error {
+			old, err := store.Nodes.Get(tx.Reader, p.node.UUID)
+			if err != nil {
 				return err
 			}
-			return f.begin(tx, old, transition, request, order)
+			if p.steers() {
+				return f.steer(tx, old, p)
+			}
+			if err := unchanged(p.node, old); err != nil {
+				return err
+			}
+			for _, note := range p.resolved.Notes {
+				if err := tx.Record(old, model.Event{Type: "request", Text: note}); err != nil {
+					return err
+				}
+			}
+			return f.begin(tx, old, p.transition, p.request, order)
 		})
 	})
 }
@@ -65,26 +64,6 @@ func unchanged(checked, stored *model.Node) error {
 		return model.Locked.Errorf("Node %s is locked by another request or a change of power; please retry.", stored.Label())
 	}
 	return nil
-}
-
-// prepare applies every rule that can refuse an order.
-func (f Provision) prepare(ctx context.Context, n *model.Node, order Order) (lifecycle.Transition, model.Request, error) {
-	transition, allowed := lifecycle.Lookup(n.State, order.Verb)
-	if !allowed {
-		return transition, model.Request{}, wrongVerb(n, order.Verb)
-	}
-	if err := checkFlags(n, transition); err != nil {
-		return transition, model.Request{}, err
-	}
-	request, err := order.request(f.s.Store.Read(ctx), n)
-	request.Verb, request.From, request.To, request.Actor = transition.Verb, n.State, transition.To, actorOf(ctx)
-	if err == nil && transition.Work != "" {
-		err = f.s.Flows.Prepare(ctx, n, transition.Work, &request)
-	}
-	if err == nil && transition.Work == lifecycle.DeployWork {
-		err = f.checkConfigDrive(ctx, n, order.ConfigDrive)
-	}
-	return transition, request, err
 }
 
 func wrongVerb(n *model.Node, verb lifecycle.Verb) error {
@@ -108,7 +87,16 @@ func checkFlags(n *model.Node, t lifecycle.Transition) error {
 	return nil
 }
 
-func (f Provision) steer(tx *store.Tx, n *model.Node, verb lifecycle.Verb) error {
+// steer aborts or unholds the operation that was checked, and no later one.
+func (f Provision) steer(tx *store.Tx, n *model.Node, p *prepared) error {
+	running, err := workUnderWay(tx.Reader, n)
+	if err != nil {
+		return err
+	}
+	verb := p.transition.Verb
+	if n.State != p.node.State || running.UUID != p.running.UUID || (verb == lifecycle.Unhold && running.Cursor != p.running.Cursor) {
+		return movedOn(n)
+	}
 	if err := tx.Record(n, model.Event{Type: "request", Text: "Asked to " + string(verb)}); err != nil {
 		return err
 	}
@@ -186,30 +174,4 @@ func (f Provision) checkCapacity(tx *store.Tx, work lifecycle.Work) error {
 		return model.Unavailable.Errorf("%d such operations are under way, which is the limit set by [conductor]%s. Try again later.", running, option)
 	}
 	return err
-}
-
-// Preview is what an order would do.
-type Preview struct {
-	flow.Plan
-	Verb     lifecycle.Verb
-	From, To lifecycle.State
-	Notes    []string
-}
-
-// Preview refuses an order as Request would, or returns its plan.
-func (f Provision) Preview(ctx context.Context, ident string, order Order) (*Preview, error) {
-	if err := order.check(); err != nil {
-		return nil, err
-	}
-	n, err := store.Nodes.Get(f.s.Store.Read(ctx), ident)
-	if err != nil {
-		return nil, err
-	}
-	transition, request, err := f.prepare(ctx, n, order)
-	if err != nil {
-		return nil, err
-	}
-	preview := &Preview{Verb: transition.Verb, From: n.State, To: flow.Destination(n, request)}
-	preview.Plan, preview.Notes, err = f.s.Flows.Preview(ctx, n, transition.Work, request)
-	return preview, err
 }

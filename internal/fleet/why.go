@@ -22,7 +22,10 @@ type Why struct {
 	Since, Deadline  time.Time
 	// LastSign is zero unless it came during the current operation.
 	LastSign model.Sign
-	Next     []string
+	// Next has the least destructive way out first.
+	Next []string
+
+	effect func(*model.Node, lifecycle.Verb) string
 }
 
 // Why explains a node's state.
@@ -36,7 +39,7 @@ func (f Provision) Why(ctx context.Context, ident string) (*Why, error) {
 	if err != nil {
 		return nil, err
 	}
-	why := &Why{Node: n, Since: cmp.Or(n.StateChangedAt, n.CreatedAt), LastSign: n.LastSign}
+	why := &Why{Node: n, Since: cmp.Or(n.StateChangedAt, n.CreatedAt), LastSign: n.LastSign, effect: f.effect}
 	if op == nil {
 		why.atRest()
 	} else {
@@ -47,6 +50,11 @@ func (f Provision) Why(ctx context.Context, ident string) (*Why, error) {
 
 func (w *Why) advise(format string, args ...any) {
 	w.Next = append(w.Next, fmt.Sprintf(format, args...))
+}
+
+// offer says what a verb does, and ends in its command.
+func (w *Why) offer(verb lifecycle.Verb) {
+	w.advise("%s: ingot node %s %s", w.effect(w.Node, verb), command(verb), w.Node.Label())
 }
 
 func (w *Why) atRest() {
@@ -64,14 +72,13 @@ func (w *Why) atRest() {
 	case n.Maintenance:
 		w.advise("End maintenance: ingot node maintenance unset %s", n.Label())
 	}
-	for _, verb := range n.State.Allowed() {
-		t, _ := lifecycle.Lookup(n.State, verb)
+	for _, t := range waysOut(n.State) {
 		unhindered := *n
 		unhindered.Maintenance = false
 		if err := checkFlags(&unhindered, t); err != nil {
 			w.advise("%s", err.Error())
 		} else {
-			w.advise("ingot node %s %s", command(verb), n.Label())
+			w.offer(t.Verb)
 		}
 	}
 }
@@ -105,7 +112,7 @@ func (w *Why) atWork(op *model.Operation) {
 		w.advise("Wait: the abort is held until the step ends, since it cannot be interrupted.")
 		return
 	case op.Pause == model.PauseHold:
-		w.advise("ingot node unhold %s", n.Label())
+		// Waiting would not end it.
 	case op.Pause == model.PauseCallback && n.Agent.Expected && !n.Agent.Ready():
 		if *n.Interfaces.Of(model.PowerInterface) == "fake" {
 			w.advise("Restart the machine by hand: Ingot does not control its power.")
@@ -116,8 +123,10 @@ func (w *Why) atWork(op *model.Operation) {
 	default:
 		w.advise("Wait.")
 	}
-	if _, allowed := lifecycle.Lookup(n.State, lifecycle.Abort); allowed {
-		w.advise("To give up: ingot node abort %s", n.Label())
+	for _, t := range waysOut(n.State) {
+		if checkFlags(n, t) == nil {
+			w.offer(t.Verb)
+		}
 	}
 }
 

@@ -115,35 +115,39 @@ func (p *planner) checkDeployPlan(offers []Offer, steps []model.Step) error {
 }
 
 // addTemplates puts the steps of the deploy templates that the instance asks
-// for into the request. The request's own steps win over them.
-func addTemplates(r store.Reader, n *model.Node, request *model.Request) error {
+// for into the request. The request's own steps win over them. It returns the
+// templates' versions.
+func addTemplates(r store.Reader, n *model.Node, request *model.Request) ([]string, error) {
 	var traits []string
 	if raw := n.InstanceInfo.Raw("traits"); raw != nil && json.Unmarshal(raw, &traits) != nil {
-		return model.Invalid.Errorf("instance_info.traits must be a list of strings")
+		return nil, model.Invalid.Errorf("instance_info.traits must be a list of strings")
 	}
 	for _, trait := range traits {
 		if !slices.Contains(n.Traits, trait) {
-			return model.Invalid.Errorf("instance_info.traits asks for %s, which the node does not have", model.Shorten(trait, 255))
+			return nil, model.Invalid.Errorf("instance_info.traits asks for %s, which the node does not have", model.Shorten(trait, 255))
 		}
 	}
 	if len(traits) == 0 {
-		return nil
+		return nil, nil
 	}
 	templates, err := store.DeployTemplates.Where(r, store.In("name", traits...))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	asked := len(request.Steps)
+	var versions []string
 	for _, template := range templates {
+		versions = append(versions, Version(template.Record))
 		for _, step := range template.Steps {
 			step.Source = "deploy template " + template.Name
 			switch twin := slices.IndexFunc(request.Steps, func(s model.Step) bool { return s.ID() == step.ID() && !isBuiltIn(s.Name) }); {
 			case twin < 0:
 				request.Steps = append(request.Steps, step)
 			case twin >= asked:
-				return model.Invalid.Errorf("the step %s is in both the %s and the %s", step.ID(), request.Steps[twin].Source, step.Source)
+				return nil, model.Invalid.Errorf("the step %s is in both the %s and the %s", step.ID(), request.Steps[twin].Source, step.Source)
 			}
 		}
 	}
-	return nil
+	slices.Sort(versions)
+	return versions, nil
 }

@@ -133,6 +133,7 @@ func (f *Flows) offers(m *machine.Machine, work lifecycle.Work, inBand []Offer) 
 		} else if priority, ok := f.Config.Conductor.VerifyPriorities[step.ID()]; ok && work == lifecycle.VerifyWork {
 			step.Priority, step.PrioritySource = priority, "[conductor]verify_step_priority_override"
 		}
+		f.turnOffIfDisallowed(work, step)
 	}
 	return append(all, builtInOffers()...), nil
 }
@@ -148,6 +149,7 @@ func (f *Flows) overridePriority(step *model.Step) {
 	if priority, ok := f.priorityOverrides()[step.ID()]; ok {
 		step.Priority, step.PrioritySource = priority, "[conductor]clean_step_priority_override"
 	}
+	f.turnOffIfDisallowed(lifecycle.CleanWork, step)
 }
 
 // priorityOverrides also takes a step under the name of its old priority option.

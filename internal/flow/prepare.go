@@ -2,9 +2,8 @@ package flow
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
@@ -12,8 +11,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// Prepare completes a request, and refuses what is sure to fail. As in Ironic,
-// a bad clean or service step is found later, and fails the operation.
+// Prepare completes a request with its images, and refuses it if the node's
+// settings are sure to fail. Preview does the same for its steps.
 func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work, request *model.Request) error {
 	if work == lifecycle.VerifyWork || request.Verb == lifecycle.Provide {
 		return nil
@@ -44,21 +43,9 @@ func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work,
 	case lifecycle.RescueWork:
 		return f.checkInBand(m, model.RescueInterface, work)
 	case lifecycle.DeployWork:
-		if err := f.checkDeploy(m); err != nil {
-			return err
-		}
-		if err := addTemplates(f.Store.Read(ctx), n, request); err != nil {
-			return err
-		}
-		_, err := (&planner{Flows: f, machine: m, work: work, request: *request}).plan(ctx)
-		return err
+		return f.checkDeploy(m)
 	}
-	powerSteps := *request
-	powerSteps.Steps = slices.DeleteFunc(slices.Clone(request.Steps), func(s model.Step) bool { return s.Name != stepPowerOff })
-	if len(powerSteps.Steps) > 0 {
-		_, err = (&planner{Flows: f, machine: m, work: work, request: powerSteps}).plan(ctx)
-	}
-	return err
+	return nil
 }
 
 // ValidateDeploy checks the settings and the images that a deploy needs.
@@ -90,12 +77,17 @@ func (f *Flows) checkInBand(m *machine.Machine, kind model.InterfaceKind, work l
 
 const inBandUnknown = "The agent's steps are not known until its ramdisk runs."
 
+// idleAgentPatience is how long a request waits for an idle agent's steps.
+const idleAgentPatience = 5 * time.Second
+
 // liveOffers asks an agent that idles between operations for its steps. It
 // returns nil if there is none to ask.
 func (f *Flows) liveOffers(ctx context.Context, n *model.Node, work lifecycle.Work) []Offer {
 	if n.State.Passing() || !f.FastTrack(n) {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, idleAgentPatience)
+	defer cancel()
 	agent, err := f.agentOf(ctx, n)
 	if err != nil {
 		return nil
@@ -121,57 +113,4 @@ func (f *Flows) Offers(ctx context.Context, n *model.Node, work lifecycle.Work) 
 	offers, err := f.offers(m, work, p.inBand)
 	slices.SortStableFunc(offers, func(a, b Offer) int { return byPriority(a.Step, b.Step) })
 	return offers, notes, err
-}
-
-// Preview returns the steps that a prepared request would run, with notes for
-// an operator. It changes nothing.
-func (f *Flows) Preview(ctx context.Context, n *model.Node, work lifecycle.Work, request model.Request) (Plan, []string, error) {
-	nothing := Plan{Complete: true}
-	if work == lifecycle.TearDownWork {
-		work = lifecycle.CleanWork
-	}
-	if request.Verb == lifecycle.Abort || !slices.Contains([]lifecycle.Work{lifecycle.CleanWork, lifecycle.DeployWork, lifecycle.ServiceWork}, work) {
-		return nothing, []string{"This verb runs no clean, deploy or service steps."}, nil
-	}
-	if work == lifecycle.CleanWork && request.Verb != lifecycle.Clean {
-		if !f.CleansAutomatically(n) {
-			return nothing, []string{"Automated cleaning is off for this node, so no disk is erased."}, nil
-		}
-		if err := f.chooseCleaning(f.Store.Read(ctx), n, &request); err != nil {
-			return Plan{}, nil, err
-		}
-	}
-	m, err := f.Machines.Bind(ctx, n)
-	if err != nil {
-		return Plan{}, nil, err
-	}
-	p := &planner{Flows: f, machine: m, work: work, request: request}
-	if p.hasAgent() {
-		p.inBand = f.liveOffers(ctx, n, work)
-	}
-	plan, err := p.plan(ctx)
-	if err != nil || plan.Complete {
-		return plan, nil, err
-	}
-	notes := []string{inBandUnknown}
-	if work == lifecycle.CleanWork && len(request.Steps) == 0 {
-		notes = append(notes, f.expectedErasure()...)
-	}
-	return plan, notes, nil
-}
-
-// expectedErasure says what the settings make of the usual in-band steps.
-func (f *Flows) expectedErasure() []string {
-	var notes []string
-	usual := map[string]int{"erase_devices": 10, "erase_devices_metadata": 99}
-	for _, name := range slices.Sorted(maps.Keys(usual)) {
-		step := model.Step{Interface: model.DeployInterface, Name: name, Priority: usual[name], PrioritySource: byDefault}
-		f.overridePriority(&step)
-		if step.Priority == 0 {
-			notes = append(notes, fmt.Sprintf("%s is turned off by %s.", step.ID(), step.PrioritySource))
-		} else {
-			notes = append(notes, fmt.Sprintf("Ingot's agent would add %s at priority %d (%s).", step.ID(), step.Priority, step.PrioritySource))
-		}
-	}
-	return notes
 }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/engine"
@@ -11,6 +12,10 @@ import (
 
 // stepPhases returns the phases of a clean, deploy or service step.
 func (j *job) stepPhases(ctx context.Context, step model.Step) ([]engine.Phase, error) {
+	// The plan may be older than the setting. A step that has begun is let finish.
+	if err := j.checkAllowed(j.Op.Work, step); err != nil && j.Op.Phase == "" {
+		return nil, err
+	}
 	switch {
 	case step.OnChildren:
 		return j.childPhases(ctx, step)
@@ -51,6 +56,9 @@ func (j *job) childPhases(ctx context.Context, step model.Step) ([]engine.Phase,
 	free := repeat("check the child", func(context.Context) error {
 		if n := child.Node; n.Parent != j.Node.UUID || n.State.Passing() || n.TargetPowerState != "" {
 			return model.Conflict.Errorf("child node %s is busy with an operation of its own, or has another parent now", n.Label())
+		}
+		if approval := j.Op.Request.Approval; approval != nil && !slices.Contains(approval.Children, child.Node.Holding()) {
+			return model.Conflict.Errorf("a child node was added or has changed hands since the request was accepted; ask again")
 		}
 		return nil
 	})

@@ -58,6 +58,8 @@ type Request struct {
 	RescueHash string `json:"rescue_hash,omitempty"`
 	// Images are those of Glance that the actor was found to have access to.
 	Images []CloudImage `json:"images,omitempty"`
+	// Approval is nil in a power request, and in one that an older release stored.
+	Approval *Approval `json:"approval,omitempty"`
 
 	Power        PowerTarget   `json:"power,omitempty"`
 	PowerTimeout time.Duration `json:"power_timeout,omitempty"`

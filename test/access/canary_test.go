@@ -81,12 +81,11 @@ func TestACanaryInEverySecretStaysHidden(t *testing.T) {
 	send(http.StatusOK, "PATCH", "/v1/runbooks/"+runbook, set("/steps/0/args/new_password", `"canary-added"`))
 	s.verb(node, `{"target": "manage"}`)
 	send(http.StatusOK, "POST", "/ingot"+path+"/plan", `{"target": "clean", "clean_steps": [`+bios+`}]}`)
-	// This runbook's step takes no arguments, so the cleaning fails over them.
-	s.verb(node, `{"target": "clean", "runbook": "`+runbook+`"}`)
-	s.expect(http.StatusOK, "admin", "GET", path, "", "has no argument")
+	// This runbook's step takes no arguments, so the cleaning is refused over them.
+	send(http.StatusBadRequest, "PUT", path+"/states/provision", `{"target": "clean", "runbook": "`+runbook+`"}`)
 	readEverything()
 	for _, body := range []string{
-		`"manage"`, `"clean", "clean_steps": [` + bios + `}]`, `"provide"`,
+		`"clean", "clean_steps": [` + bios + `}]`, `"provide"`,
 		`"active", "configdrive": {"user_data": "canary-drive"}, "deploy_steps": [` + bios + `, "priority": 120}]`,
 		`"rescue", "rescue_password": "canary-rescue"`, `"unrescue"`,
 	} {

@@ -145,5 +145,5 @@ func TestCountsSearchesAndActionsGoByTheRole(t *testing.T) {
 	actions := "/ingot/v1/nodes/" + ours["nodes"] + "/actions"
 	s.expect(http.StatusOK, "reader", "GET", actions, "", `{"actions":[]}`)
 	s.expect(http.StatusOK, "member@lessee", "GET", actions, "", `{"actions":[{"kind":"power"`)
-	s.expect(http.StatusOK, "member@owner", "GET", actions, "", `"target":"inspect","to":"manageable","obstacle":null`, "is retired, so it cannot be provided")
+	s.expect(http.StatusOK, "member@owner", "GET", actions, "", `"target":"inspect","to":"manageable"`, `"obstacle":null`, "is retired, so it cannot be provided")
 }

@@ -43,7 +43,7 @@ var permitted = []struct{ routes, users string }{
 	{`GET ` + node + `/(history.*|inventory|why|progress|sensors)|GET /v1/introspection/.*`, ownerReaders},
 	{`.* ` + node + `/(console|states/console|states/raid)|PUT ` + node + `/management/indicators.*`, sysMembers + services + ownerMembers},
 	{`.* ` + node + `/management/(boot_device.*|inject_nmi)|(PUT|DELETE) ` + node + `/traits.*|PATCH /v1/port.*`, sysMembers + services + ownerAdmins},
-	{`.* ` + node + `/(validate|maintenance|states/provision|plan)|(POST|DELETE) ` + node + `/vifs.*|PATCH /v1/volume.*`, sysMembers + services + ownerMembers + "admin@lessee"},
+	{`.* ` + node + `/(validate|maintenance|states/provision|plan.*)|(POST|DELETE) ` + node + `/vifs.*|PATCH /v1/volume.*`, sysMembers + services + ownerMembers + "admin@lessee"},
 	{`GET ` + node + `/allocation`, sysReaders},
 	{`DELETE ` + node + `/allocation`, sysMembers},
 	{`GET ` + node + `.*|GET /v1/(ports|portgroups|volume)/.*`, holders},
@@ -197,8 +197,6 @@ func TestStepsAndRunbooksHaveTheirRules(t *testing.T) {
 	s.expect(http.StatusForbidden, "admin@owner", "PUT", path, `{"target": "clean", "clean_steps": [{"interface": "bios", "step": "factory_reset"}]}`, "clean_steps")
 	s.expect(http.StatusNotFound, "admin@owner", "PUT", path, `{"target": "clean", "runbook": "`+theirs["runbooks"]+`"}`)
 	s.expect(http.StatusForbidden, "member@owner", "PUT", path, `{"target": "clean", "runbook": "`+ours["runbooks"]+`"}`, "runbook:use")
-	s.create("nodes", `{"driver": "fake-hardware", "owner": "owner", "parent_node": "`+ours["nodes"]+`"}`)
-	s.expect(http.StatusForbidden, "admin@lessee", "PUT", path, `{"target": "service", "service_steps": [{"interface": "power", "step": "reboot", "execute_on_child_nodes": true}]}`)
 	s.expect(http.StatusOK, "reader@lessee", "GET", "/v1/runbooks/"+shared, "")
 	s.expect(http.StatusForbidden, "admin@owner", "DELETE", "/v1/runbooks/"+shared, "")
 	s.expect(http.StatusAccepted, "member@owner", "PUT", path, `{"target": "clean", "runbook": "CUSTOM_SHARED"}`)

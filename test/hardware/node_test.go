@@ -146,10 +146,16 @@ func (n *node) clean(each ...string) *node {
 	return n
 }
 
-// cleanFails runs a step that must fail with parts in last_error, and then
-// makes the node manageable again.
+// cleanFails asks for a step that must fail with parts in its error, and leaves
+// the node manageable. The request is refused if its dry run is.
 func (n *node) cleanFails(step string, parts ...string) *node {
 	n.r.t.Helper()
+	body := json.RawMessage(`{"target": "clean", ` + steps(lifecycle.CleanWork, step) + `}`)
+	if refusal := n.r.try(n.r.t.Context(), http.MethodPost, "/ingot"+n.path()+"/plan", body, nil); refusal != nil {
+		equal(n.r.t, "the refusal", n.r.try(n.r.t.Context(), http.MethodPut, n.path()+"/states/provision", body, nil), refusal)
+		contains(n.r.t, refusal.Error(), append(parts, "HTTP 400")...)
+		return n
+	}
 	contains(n.r.t, n.startClean(step).await(lifecycle.CleanFailed).LastError, parts...)
 	n.r.do(http.MethodDelete, n.path()+"/maintenance", nil, nil)
 	return n.run("manage", lifecycle.Manageable)

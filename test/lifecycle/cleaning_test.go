@@ -80,10 +80,13 @@ func TestWhereAutomatedCleaningGetsItsSteps(t *testing.T) {
 		w.runbook("CUSTOM_OTHER", "", "management.tune")
 		m := w.manageable(`"resource_class": "large", "driver_info": {"cleaning_runbook": "CUSTOM_OWN"}`)
 		w.expect(http.StatusNoContent, "PUT", m.path()+"/traits", `{"traits": ["CUSTOM_ALL", "CUSTOM_LARGE", "CUSTOM_OWN"]}`)
-		if m.ask("provide"); c.failure == "" {
-			m.await(lifecycle.Available)
+		if c.failure == "" {
+			m.run("provide", lifecycle.Available)
 		} else {
-			equal(t, "maintenance", m.fails(lifecycle.CleanFailed, c.failure).Maintenance, false)
+			m.refuses(http.StatusBadRequest, order("provide"), c.failure)
+			// A workload can be ended all the same.
+			contains(t, fmt.Sprint(m.run("adopt", lifecycle.Active).plan("undeploy").Notes), "will fail", c.failure)
+			equal(t, "maintenance", m.ask("undeploy").fails(lifecycle.CleanFailed, c.failure).Maintenance, false)
 		}
 		equal(t, c.source+" with "+c.conf, m.ran(), c.want)
 	}
@@ -140,9 +143,7 @@ func TestBadStepsAndArguments(t *testing.T) {
 		bad, cause, ran string
 		maintenance     bool
 	}{
-		{"management.flash", "management.flash needs the argument url", "", false},
 		{"deploy.burn", "deploy.burn needs the argument hours", "", false},
-		{`bios.tune "args": {"lvel": 1}`, `Did you mean "level"?`, "", false},
 		{"deploy.erase_device", `Did you mean "deploy.erase_devices"?`, "", false},
 		{"bios.erase_devices", `Did you mean "deploy.erase_devices"?`, "", false},
 		{`bios.tune "args": {"level": "absurd"}`, "in step bios.tune: the BMC refused", "raid.tune", true},
@@ -152,7 +153,9 @@ func TestBadStepsAndArguments(t *testing.T) {
 		equal(t, c.bad, []any{m.ran(), n.Maintenance}, []any{c.ran, c.maintenance})
 	}
 	m := w.manageable()
-	m.ask("clean", cleanSteps("deploy.erase_devices"), `"disable_ramdisk": true`).fails(lifecycle.CleanFailed, "disable_ramdisk")
+	m.refuses(http.StatusBadRequest, order("clean", cleanSteps("raid.tune", "management.flash")), "management.flash needs the argument url")
+	m.refuses(http.StatusBadRequest, order("clean", cleanSteps(`bios.tune "args": {"lvel": 1}`)), "Did you mean", "level")
+	m.refuses(http.StatusBadRequest, order("clean", cleanSteps("deploy.erase_devices"), `"disable_ramdisk": true`), "disable_ramdisk")
 	equal(t, "with disable_ramdisk", m.look().log, "[]")
 }
 

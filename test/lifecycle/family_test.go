@@ -84,8 +84,7 @@ func TestStepsOnChildren(t *testing.T) {
 	equal(t, "parent", parent.look().log, "[power on]")
 
 	for step, cause := range map[string]string{"deploy.erase_devices" + onChildren: "on child node", "bios.tune" + only(w.enrol()): "not a child"} {
-		parent.ask("clean", cleanSteps(step)).fails(lifecycle.CleanFailed, cause)
-		parent.run("manage", lifecycle.Manageable)
+		parent.refuses(http.StatusBadRequest, order("clean", cleanSteps(step)), cause)
 	}
 
 	b.forget()

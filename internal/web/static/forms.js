@@ -44,7 +44,7 @@ export function imageForm(node, action, changed) {
 }
 
 export function stepsForm(node, { target }, changed) {
-  const list = h('textarea', { name: 'steps', rows: 4, spellcheck: 'false', onchange: changed, placeholder: '[{"interface": "deploy", "step": "erase_devices"}]' });
+  const list = h('textarea', { name: 'steps', rows: 4, spellcheck: 'false', oninput: changed, placeholder: '[{"interface": "deploy", "step": "erase_devices"}]' });
   const menu = h('select', { name: 'offer', onchange: choose }, h('option', { value: '' }, 'Choose…'));
   const hint = h('div.muted');
   let offers = [];
