@@ -83,9 +83,13 @@ func TestACanaryInEverySecretStaysHidden(t *testing.T) {
 	send(http.StatusOK, "POST", "/ingot"+path+"/plan", `{"target": "clean", "clean_steps": [`+bios+`}]}`)
 	// This runbook's step takes no arguments, so the cleaning is refused over them.
 	send(http.StatusBadRequest, "PUT", path+"/states/provision", `{"target": "clean", "runbook": "`+runbook+`"}`)
+	// A setting without a name is found only when the step runs.
+	s.verb(node, `{"target": "clean", "clean_steps": [{"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"password": "canary-failed"}]}}]}`)
+	s.expect(http.StatusOK, "admin", "GET", path, "", "clean failed")
 	readEverything()
+	send(http.StatusAccepted, "DELETE", path+"/maintenance", "")
 	for _, body := range []string{
-		`"clean", "clean_steps": [` + bios + `}]`, `"provide"`,
+		`"manage"`, `"clean", "clean_steps": [` + bios + `}]`, `"provide"`,
 		`"active", "configdrive": {"user_data": "canary-drive"}, "deploy_steps": [` + bios + `, "priority": 120}]`,
 		`"rescue", "rescue_password": "canary-rescue"`, `"unrescue"`,
 	} {
