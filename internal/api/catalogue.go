@@ -93,6 +93,7 @@ func catalogue() map[string]entry {
 		"GET /ingot" + node + "/steps":                        {"node:get", 200, "List the steps that a node offers", ""},
 		"POST /ingot" + node + "/plan":                        {"node:set_provision_state", 200, "Show what a provision request would run", order},
 		"POST /ingot" + node + "/plan/run":                    {"node:set_provision_state", 202, "Apply a provision verb, unless the node or its plan has changed", order + " digest"},
+		"POST /ingot" + node + "/confirm":                     {"node:update:instance_uuid", 204, "Say that a restored or imported record is true", ""},
 		"GET /ingot" + node + "/why":                          {"node:get:last_error", 200, "Say what a node is waiting for", ""},
 		"GET /ingot" + node + "/console":                      {"node:get_console", 101, "Carry the serial line over a WebSocket", ""},
 		"GET /ingot" + node + "/sensors":                      {"node:inventory:get", 200, "Get the last sensor readings", ""},

@@ -35,13 +35,11 @@ func (a *API) importedNodes() *resource[model.Node] {
 
 // fitNode makes a node of another service safe to hold.
 func (a *API) fitNode(it *item, old, n *model.Node) error {
-	if old != nil {
-		follows, err := a.Fleet.Nodes.Follows(it.read(), old, n)
-		if it.kept = !follows; err != nil || it.kept {
-			it.dropNotes()
-			it.note("", "Ingot has enrolled or worked on this node, so it and its parts stay as they are.")
-			return err
-		}
+	if old != nil && !a.Fleet.Nodes.Follows(old, n) {
+		it.kept = true
+		it.dropNotes()
+		it.note("", "Ingot has enrolled or worked on this node, so it and its parts stay as they are.")
+		return nil
 	}
 	if old != nil && (n.InstanceUUID != old.InstanceUUID || !n.StateChangedAt.Equal(old.StateChangedAt)) {
 		// The stored secrets may be those of the tenant before.

@@ -43,7 +43,7 @@ type explainedStep struct {
 }
 
 func explainStep(s model.Step, args map[string]model.Arg) explainedStep {
-	return explainedStep{s.Interface, s.Name, s.Priority, s.Abortable, s.InBand, s.Source, s.PrioritySource, s.Args.Masked(), args, s.OnlyChildren}
+	return explainedStep{s.Interface, s.Name, s.Priority, s.Abortable, s.InBand, s.Source, s.PrioritySource, s.Args.Shown(), args, s.OnlyChildren}
 }
 
 func (a *API) listSteps(c *call, n *model.Node) error {

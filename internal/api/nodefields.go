@@ -54,7 +54,7 @@ func (a *API) nodeFields() []field[model.Node] {
 		textField("last_error", model.MaxMessage, func(n *model.Node) *string { return &n.LastError }),
 		textField("reservation", 255, func(n *model.Node) *string { return &n.Reservation }),
 		flagField("maintenance", func(n *model.Node) *bool { return &n.Maintenance }).set(writable),
-		textField("maintenance_reason", model.MaxMessage, func(n *model.Node) *string { return &n.MaintenanceReason }),
+		maintenanceReasonField(),
 		textField("fault", 255, func(n *model.Node) *model.Fault { return &n.Fault }).from(42),
 		flagField("protected", func(n *model.Node) *bool { return &n.Protected }).from(48).set(onPatch),
 		textField("protected_reason", model.MaxMessage, func(n *model.Node) *string { return &n.ProtectedReason }).from(48).set(onPatch),

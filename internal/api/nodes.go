@@ -104,6 +104,9 @@ func (a *API) nodeRoutes() []route {
 	return slices.Concat(nodes.routes(), traitRoutes(nodes, 37, func(n *model.Node) *[]string { return &n.Traits }), []route{
 		nodes.detailRoute(),
 		get("/v1/nodes/{ident}/children", 83, onNode(a.listChildren)),
+		post("/ingot/v1/nodes/{ident}/confirm", 0, onNode(func(c *call, n *model.Node) error {
+			return c.done(http.StatusNoContent, a.Fleet.Nodes.Confirm(c.ctx(), n.UUID))
+		})),
 		put("/v1/nodes/{ident}/maintenance", 0, onNode(a.setMaintenance)),
 		remove("/v1/nodes/{ident}/maintenance", 0, onNode(func(c *call, n *model.Node) error {
 			return c.done(http.StatusAccepted, a.Fleet.Nodes.SetMaintenance(c.ctx(), n.UUID, false, ""))

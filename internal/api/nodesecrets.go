@@ -33,6 +33,21 @@ func instanceInfoField() field[model.Node] {
 	return f.storedIn("instance_info", "provision_state", "owner", "lessee")
 }
 
+// maintenanceReasonField withholds a reason that Ingot wrote from those who may
+// not read last_error, since it is the text of an error too.
+func maintenanceReasonField() field[model.Node] {
+	open := textField("maintenance_reason", model.MaxMessage, func(n *model.Node) *string { return &n.MaintenanceReason })
+	withheld := open.guarded("node:get:last_error", nodeTarget, "owner", "lessee", "reason_by_person")
+	f := withheld
+	f.show = func(b []byte, c *call, n *model.Node) []byte {
+		if n.MaintenanceReason == "" || n.ReasonByPerson {
+			return open.show(b, c, n)
+		}
+		return withheld.show(b, c, n)
+	}
+	return f
+}
+
 // revealPatchedMembers unmasks each member that a patch reaches into, since a
 // mask stands for the secret in its place and a patch inside a list can move
 // it. The others stay masked: a secret in clear counts as given by the caller.

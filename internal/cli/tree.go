@@ -14,7 +14,7 @@ func (a *app) addResources(root *cobra.Command) {
 	nodes := nodeResource()
 	node := under(root, "node")
 	node.AddCommand(a.nodeCreate(), a.listCommand(nodes), a.showCommand(nodes), a.nodeSet(), a.nodeUnset(),
-		a.nodePower(), a.nodeReboot(), a.nodeConsole(),
+		a.nodePower(), a.nodeReboot(), a.nodeConfirm(), a.nodeConsole(),
 		a.nodeWhy(), a.nodeSteps(), a.nodeValidate(), a.nodeInventory(), a.nodeHistory())
 	verbs := append(a.verbCommands(), a.nodeRetire())
 	node.AddCommand(verbs...)
@@ -51,7 +51,7 @@ func divide(node *cobra.Command, verbs []*cobra.Command) {
 		switch {
 		case slices.Contains(verbs, command):
 			command.GroupID = "Provisioning"
-		case among("create list show set unset delete maintenance add remove trait children vif"):
+		case among("create list show set unset delete confirm maintenance add remove trait children vif"):
 			command.GroupID = "Records"
 		case among("why steps validate inventory history sensors"):
 			command.GroupID = "Finding out"

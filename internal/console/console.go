@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -83,17 +84,31 @@ func (s *Service) openEnabled(ctx context.Context) bool {
 		s.log.Error("cannot list the consoles that are on", "error", err)
 	}
 	for _, n := range nodes {
-		m, err := s.machines.Bind(ctx, n)
-		if err == nil {
-			if _, serial := machine.Has[driver.SerialPort](m, model.ConsoleInterface); serial {
-				_, err = s.Access(m)
-			}
-		}
-		if err != nil {
+		if err := s.reopen(ctx, n); err != nil {
 			s.log.Warn("cannot open a console", "node", n.Label(), "error", err)
 		}
 	}
 	return err == nil
+}
+
+func (s *Service) reopen(ctx context.Context, n *model.Node) (err error) {
+	defer s.survive(&err)
+	m, err := s.machines.Bind(ctx, n)
+	if err != nil {
+		return err
+	}
+	if _, serial := machine.Has[driver.SerialPort](m, model.ConsoleInterface); serial {
+		_, err = s.Access(m)
+	}
+	return err
+}
+
+// survive, when deferred, turns a driver's panic into an error.
+func (s *Service) survive(err *error) {
+	if recover() != nil {
+		s.log.Error("panic", "stack", string(debug.Stack()))
+		*err = errors.New("a bug in Ingot stopped the console; the server's log has the details")
+	}
 }
 
 func (s *Service) open() map[string]*line {
@@ -197,7 +212,8 @@ func (s *Service) accept(l *line, nodeUUID string) {
 
 // join reads the node afresh, for its present login and to see that its
 // console is still on.
-func (s *Service) join(ctx context.Context, l *line, nodeUUID string, terminal io.ReadWriteCloser) error {
+func (s *Service) join(ctx context.Context, l *line, nodeUUID string, terminal io.ReadWriteCloser) (err error) {
+	defer s.survive(&err)
 	if !l.taken.TryLock() {
 		return model.Conflict.Errorf("The console has a client already.")
 	}

@@ -19,6 +19,8 @@ type Target struct {
 	InstanceInfo model.Object
 	// PowerState is the recorded one, which is all that fake hardware has.
 	PowerState model.PowerState
+	// Logins is nil for a BMC that belongs to no node. Use it through WithLogin.
+	Logins LoginGuard
 }
 
 // Interface is one implementation of one interface kind. What it can do is

@@ -86,6 +86,8 @@ func demandsOf(a *model.Allocation) []demand {
 		demand{store.Equal("provision_state", lifecycle.Available), "no matching node is available"},
 		demand{store.Set("instance_uuid", false), "every matching available node is taken"},
 		demand{store.Flag("maintenance", false), "every matching free node is in maintenance"},
+		demand{store.Flag("restored", false), "every matching free node was restored from a backup, and waits for `ingot node confirm`"},
+		demand{store.Flag("contradicted", false), "every matching free node disagrees with its record, and waits for `ingot node confirm`"},
 		demand{store.Set("power_state", true), "the power state of every matching free node is unknown"},
 	)
 }

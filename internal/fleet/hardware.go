@@ -38,6 +38,9 @@ func (f Hardware) SetPower(ctx context.Context, ident string, target model.Power
 			if err := tx.Record(&n, model.Event{Type: "request", Text: "Asked for " + string(target)}); err != nil {
 				return err
 			}
+			if err := tx.ForgetRefusedLogins(n.UUID); err != nil {
+				return err
+			}
 			request := model.Request{Power: target, PowerTimeout: timeout, Actor: tx.Actor}
 			return f.s.Engine.Start(tx, old, &n, flow.NewOperation(lifecycle.PowerWork, request))
 		})

@@ -70,6 +70,7 @@ func (s *Services) noteHardware(ctx context.Context, nodeUUID, done string, edit
 	return s.writeOnce(ctx, func(tx *store.Tx) error {
 		_, err := store.Nodes.Change(tx, nodeUUID, func(n *model.Node) error {
 			edit(n)
+			n.Stale.Imported = false
 			return tx.Record(n, model.Event{Type: "request", Text: model.Shorten(done, model.MaxMessage)})
 		})
 		return err

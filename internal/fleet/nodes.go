@@ -48,6 +48,11 @@ func (f Nodes) Update(ctx context.Context, ident string, edit func(store.Reader,
 			if err := f.check(tx, &old, n); err != nil {
 				return err
 			}
+			if old.Maintenance && !n.Maintenance {
+				if err := tx.ForgetRefusedLogins(n.UUID); err != nil {
+					return err
+				}
+			}
 			return checkNetworkInterface(tx.Reader, &old, n)
 		})
 		return err
@@ -60,10 +65,13 @@ func (f Nodes) SetMaintenance(ctx context.Context, ident string, on bool, reason
 	return f.s.write(ctx, func(tx *store.Tx) error {
 		_, err := store.Nodes.Change(tx, ident, func(n *model.Node) error {
 			// An operator's maintenance is not lifted when a power failure passes.
-			if n.LeaveMaintenance(); on {
+			if on {
 				n.EnterMaintenance("", reason)
+				n.ReasonByPerson = true
+				return nil
 			}
-			return nil
+			n.LeaveMaintenance()
+			return tx.ForgetRefusedLogins(n.UUID)
 		})
 		return err
 	})
@@ -112,6 +120,8 @@ func checkChange(old, n *model.Node) error {
 		return model.Conflict.Errorf("The resource_class of node %s can change only in the states %s.", n.Label(), model.Join(rewiring))
 	case old.InstanceUUID != "" && n.InstanceUUID != "" && n.InstanceUUID != old.InstanceUUID:
 		return model.Conflict.Errorf("Node %s is associated with instance %s.", n.Label(), old.InstanceUUID)
+	case old.InstanceUUID == "" && n.InstanceUUID != "" && n.State == lifecycle.Available && n.AwaitsConfirmation():
+		return errUnconfirmed(n)
 	case n.Protected && !old.Protected && n.State != lifecycle.Active && n.State != lifecycle.Rescue:
 		return model.Conflict.Errorf("Node %s can be protected only in the states active and rescue.", n.Label())
 	}

@@ -81,6 +81,8 @@ func checkFlags(n *model.Node, t lifecycle.Transition) error {
 		return model.Conflict.Errorf("Node %s is retired, so it cannot be provided. Unset retired first.", n.Label())
 	case n.Protected && (t.Verb == lifecycle.Undeploy || t.Verb == lifecycle.Rebuild):
 		return model.Forbidden.Errorf("Node %s is protected and cannot be undeployed or rebuilt. Unset protected first.", n.Label())
+	case harmsUnknownTenant(n, t):
+		return errUnconfirmed(n)
 	case n.Maintenance && slices.Contains(risky, t.Verb):
 		return model.Invalid.Errorf("The action %q can not be performed on node %s because it is in maintenance mode.", t.Verb, n.Label())
 	}
@@ -125,6 +127,9 @@ func (f Provision) edit(tx *store.Tx, old *model.Node, change func(*model.Operat
 func (f Provision) begin(tx *store.Tx, old *model.Node, t lifecycle.Transition, request model.Request, order Order) error {
 	n := *old
 	flow.ClearProgress(&n)
+	if err := takeCharge(tx, &n, t.Verb); err != nil {
+		return err
+	}
 	if t.Work == "" {
 		// As in Ironic, last_error still says why the node had failed.
 		n.State, n.TargetState = t.To, ""

@@ -17,11 +17,11 @@ import (
 
 // Follows reports whether an import may replace a stored node by n. Once Ingot
 // has worked on a node, what another service says of it is out of date.
-func (f Nodes) Follows(r store.Reader, stored, n *model.Node) (bool, error) {
+func (f Nodes) Follows(stored, n *model.Node) bool {
 	if stored.State == lifecycle.Available && stored.InstanceUUID != "" && stored.InstanceUUID != n.InstanceUUID {
-		return false, nil // It has been promised to someone.
+		return false // It has been promised to someone.
 	}
-	return r.OnlyImported(stored.UUID)
+	return stored.Stale.Imported
 }
 
 // Fit replaces the interfaces that Ingot lacks by the defaults. It returns a
@@ -58,6 +58,9 @@ func (f Nodes) TakeOver(ctx context.Context, n *model.Node) error {
 		return model.Invalid.Errorf("The power_state must be power on, power off or null.")
 	}
 	return f.s.write(ctx, func(tx *store.Tx) error {
+		// The other service's word is fresh, but says nothing of what Ingot did after a backup.
+		n.Stale.Imported, n.Stale.Contradicted = true, false
+		n.ReasonByPerson = false
 		since := n.StateChangedAt
 		err := replace(tx, store.Nodes, n, func(old *model.Node) error {
 			if old == nil {
@@ -86,7 +89,7 @@ func (f Nodes) TakeOver(ctx context.Context, n *model.Node) error {
 		if err != nil {
 			return err
 		}
-		return tx.Record(n, model.Event{Type: store.ImportEvent, Text: fmt.Sprintf("Imported in the state %q", n.State)})
+		return tx.Record(n, model.Event{Type: "import", Text: fmt.Sprintf("Imported in the state %q", n.State)})
 	})
 }
 

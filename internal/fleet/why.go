@@ -66,15 +66,18 @@ func (w *Why) atRest() {
 	if n.LastError != "" && n.State != lifecycle.Manageable {
 		w.advise("Mend the cause that last_error names.")
 	}
+	if n.Stale.Restored || n.Stale.Contradicted {
+		w.advise("Its record may be out of date. Check who uses the machine, then: ingot node confirm %s", n.Label())
+	}
 	switch {
 	case n.Fault == model.PowerFailure:
-		w.advise("Check the BMC and driver_info. Maintenance ends by itself once the BMC answers.")
-	case n.Maintenance:
+		w.advise("Check the BMC and driver_info. Maintenance ends by itself once the BMC answers, but a refused login is tried again only when it changes or you end maintenance.")
+	case n.Maintenance && !n.IsHeld():
 		w.advise("End maintenance: ingot node maintenance unset %s", n.Label())
 	}
 	for _, t := range waysOut(n.State) {
 		unhindered := *n
-		unhindered.Maintenance = false
+		unhindered.Maintenance, unhindered.Stale = false, model.Staleness{}
 		if err := checkFlags(&unhindered, t); err != nil {
 			w.advise("%s", err.Error())
 		} else {

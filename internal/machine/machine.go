@@ -39,6 +39,7 @@ func (b *Binder) Bind(ctx context.Context, n *model.Node) (*Machine, error) {
 	return &Machine{Node: n, Type: hardware, binder: b, Target: &driver.Target{
 		UUID: n.UUID, Info: info, Properties: n.Properties, InstanceInfo: n.InstanceInfo,
 		BootMode: n.WantedBootMode(b.DefaultBootMode), PowerState: n.PowerState,
+		Logins: loginGuard{b.Store, n.UUID},
 	}}, nil
 }
 

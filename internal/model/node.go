@@ -54,6 +54,9 @@ type Node struct {
 	MaintenanceReason, ProtectedReason, RetiredReason string
 	Fault                                             Fault
 	DisablePowerOff, ConsoleEnabled                   bool
+	// ReasonByPerson is set if the MaintenanceReason is a caller's, not an error's text.
+	ReasonByPerson bool
+	Stale          Staleness
 	// AutomatedClean overrides the server's setting unless it is nil.
 	AutomatedClean *bool
 
@@ -83,6 +86,7 @@ func (n *Node) Label() string {
 // EnterMaintenance takes the node out of use because of a fault.
 func (n *Node) EnterMaintenance(fault Fault, reason string) {
 	n.Maintenance, n.Fault, n.MaintenanceReason = true, fault, reason
+	n.ReasonByPerson = false
 }
 
 // LeaveMaintenance clears the flag with its reason and fault.

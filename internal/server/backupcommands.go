@@ -29,7 +29,7 @@ func DataCommands() []*cobra.Command {
 	restore := dataCommand(&cobra.Command{
 		Use: "restore FILE", Short: "Fill a new data folder or an empty database from a backup", Args: cobra.ExactArgs(1),
 		Example: "  ingot restore --data-dir /var/lib/ingot monday.backup",
-	}, "Restored %s.", func(ctx context.Context, to store.Options, args []string) (store.Contents, error) {
+	}, "Restored %s. Machines may have got tenants since the backup: check each node, then run `ingot node confirm` on it.", func(ctx context.Context, to store.Options, args []string) (store.Contents, error) {
 		choice := store.Unfinished(unfinished)
 		if choice != "" && choice != store.Resume && choice != store.Halt {
 			return store.Contents{}, errors.New("--operations must be resume or halt")
@@ -41,7 +41,7 @@ func DataCommands() []*cobra.Command {
 		defer file.Close()
 		return store.Restore(ctx, to, file, choice)
 	})
-	restore.Flags().StringVar(&unfinished, "operations", "", "`resume` or halt the operations that were under way (needed once the backup is 10 minutes old)")
+	restore.Flags().StringVar(&unfinished, "operations", "", "`resume` or halt the operations that were under way (needed if the backup has any)")
 
 	var target string
 	migrate := dataCommand(&cobra.Command{

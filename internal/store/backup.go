@@ -205,5 +205,5 @@ func Move(ctx context.Context, from Options, url string) (contents Contents, err
 	if _, err := Backup(ctx, from, archive); err != nil {
 		return contents, err
 	}
-	return Restore(ctx, to, archive, Resume)
+	return restore(ctx, to, archive, Resume, false)
 }

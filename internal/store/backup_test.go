@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -80,10 +79,13 @@ func rowsOf(t *testing.T, archive []byte) []string {
 }
 
 // isCopyOf opens what was restored, and sees that it is whole and can grow.
-func (f *fixture) isCopyOf(opts Options, archive []byte) {
+func (f *fixture) isCopyOf(opts Options, archive []byte, restored int) {
 	f.Helper()
 	f.open(opts)
 	defer f.Close()
+	marked, err := Nodes.Count(f.read(), Flag("restored", true))
+	f.equal([]any{marked, err}, []any{restored, nil})
+	f.write(func(tx *Tx) error { return tx.exec(`UPDATE nodes SET restored = 0`) })
 	f.equal(rowsOf(f.T, f.backup()), rowsOf(f.T, archive))
 	child, err := Nodes.Get(f.read(), "child")
 	f.must(err)
@@ -104,10 +106,12 @@ func copiesAreWhole(t *testing.T, newURL func(testing.TB) string) {
 		archive := from.backup()
 		for _, url := range []string{"", newURL(t)} {
 			to := Options{Dir: filepath.Join(t.TempDir(), "new", "folder"), URL: url}
-			contents, err := Restore(t.Context(), to, bytes.NewReader(archive), "")
+			_, err := Restore(t.Context(), to, bytes.NewReader(archive), "")
+			from.refused(err, "--operations halt")
+			contents, err := Restore(t.Context(), to, bytes.NewReader(archive), Resume)
 			from.equal([]any{contents.Rows["nodes"], err}, []any{22, nil})
-			(&fixture{T: t}).isCopyOf(to, archive)
-			_, err = Restore(t.Context(), to, bytes.NewReader(archive), "")
+			(&fixture{T: t}).isCopyOf(to, archive, 22)
+			_, err = Restore(t.Context(), to, bytes.NewReader(archive), Resume)
 			from.refused(err, "overwrit")
 		}
 	}
@@ -132,7 +136,7 @@ func moving(t *testing.T, newURL func(testing.TB) string) {
 	f.refused(err, "only from SQLite to PostgreSQL")
 	_, err = Move(t.Context(), opts, url)
 	f.must(err)
-	(&fixture{T: t}).isCopyOf(Options{Dir: opts.Dir, URL: url}, archive)
+	(&fixture{T: t}).isCopyOf(Options{Dir: opts.Dir, URL: url}, archive, 0)
 	_, err = Move(t.Context(), opts, url)
 	f.refused(err, "overwrit")
 }
@@ -179,8 +183,6 @@ func badBackupsChangeNothing(t *testing.T, newURL func(testing.TB) string) {
 	text := unpacked(t, good)
 	child, err := Nodes.Get(f.read(), "child")
 	f.must(err)
-	old, err := json.Marshal(model.Now().Add(-time.Hour))
-	f.must(err)
 	edited := func(from, to string) []byte { return packed(strings.Replace(text, from, to, 1)) }
 	type bad struct {
 		archive []byte
@@ -193,7 +195,6 @@ func badBackupsChangeNothing(t *testing.T, newURL func(testing.TB) string) {
 		{edited(`"table":"ports"`, `"table":"ports; DROP"`), "table that its schema lacks"},
 		{edited(`"key_digest","`, `"key_digest","0`), "not the key"},
 		{edited(child.UUID, "another"), "nodes|belongs to nothing|foreign key"},
-		{edited(`"created":`, `"created":`+string(old)+`,"unused":`), "--operations halt"},
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 40 {
@@ -204,7 +205,7 @@ func badBackupsChangeNothing(t *testing.T, newURL func(testing.TB) string) {
 	for _, url := range []string{"", newURL(t)} {
 		to := Options{Dir: filepath.Join(t.TempDir(), "new"), URL: url}
 		for i, b := range all {
-			_, err := Restore(t.Context(), to, bytes.NewReader(b.archive), "")
+			_, err := Restore(t.Context(), to, bytes.NewReader(b.archive), Resume)
 			if err == nil || !slices.ContainsFunc(strings.Split(b.reason, "|"), func(part string) bool { return strings.Contains(err.Error(), part) }) {
 				t.Fatalf("archive %d: got %v, want %q", i, err, b.reason)
 			}
@@ -214,9 +215,9 @@ func badBackupsChangeNothing(t *testing.T, newURL func(testing.TB) string) {
 		}
 		other := Options{Dir: t.TempDir(), URL: url}
 		f.must(os.WriteFile(filepath.Join(other.Dir, keyFile), []byte("another"), 0o600))
-		_, err = Restore(t.Context(), other, bytes.NewReader(good), "")
+		_, err = Restore(t.Context(), other, bytes.NewReader(good), Resume)
 		f.refused(err, "differs from the backup's")
-		_, err = Restore(t.Context(), to, bytes.NewReader(good), "")
+		_, err = Restore(t.Context(), to, bytes.NewReader(good), Resume)
 		f.must(err)
 	}
 	f.must(os.WriteFile(filepath.Join(f.opts.Dir, keyFile), bytes.Repeat([]byte("0"), 64), 0o600))

@@ -147,9 +147,11 @@ func migrate(ctx context.Context, db *sql.DB, d dialect) error {
 			return err
 		}
 		missing := slices.DeleteFunc(slices.Sorted(maps.Keys(migrations())), func(v int64) bool { return slices.Contains(applied, v) })
-		if len(missing) == 0 {
-			return nil
+		if len(missing) > 0 {
+			if err := s.apply(missing); err != nil {
+				return err
+			}
 		}
-		return s.apply(missing)
+		return s.markRestored()
 	})
 }

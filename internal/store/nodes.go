@@ -38,6 +38,10 @@ func nodeTable() *Table[model.Node] {
 		text("reservation", func(n *model.Node) *string { return &n.Reservation }),
 		flag("maintenance", func(n *model.Node) *bool { return &n.Maintenance }),
 		text("maintenance_reason", func(n *model.Node) *string { return &n.MaintenanceReason }),
+		flag("reason_by_person", func(n *model.Node) *bool { return &n.ReasonByPerson }),
+		flag("imported", func(n *model.Node) *bool { return &n.Stale.Imported }),
+		flag("restored", func(n *model.Node) *bool { return &n.Stale.Restored }),
+		flag("contradicted", func(n *model.Node) *bool { return &n.Stale.Contradicted }),
 		text("fault", func(n *model.Node) *model.Fault { return &n.Fault }),
 		flag("protected", func(n *model.Node) *bool { return &n.Protected }),
 		text("protected_reason", func(n *model.Node) *string { return &n.ProtectedReason }),
@@ -90,6 +94,9 @@ func prepareNode(tx *Tx, old, n *model.Node) (func() error, error) {
 	}
 	if n.State != old.State {
 		n.StateChangedAt = model.Now()
+	}
+	if n.State.Passing() || n.TargetPowerState != "" {
+		n.Stale.Imported = false // Ingot is at work on it.
 	}
 	if n.InstanceUUID == "" {
 		n.AllocationUUID = ""

@@ -20,18 +20,21 @@ import (
 // backup. Their machines may have gone to other tenants since.
 type Unfinished string
 
-// With neither of these, operations are resumed only from a fresh backup.
+// A backup that has operations is restored only with one of these.
 const (
 	Resume Unfinished = "resume"
 	Halt   Unfinished = "halt"
 )
 
-const freshFor = 10 * time.Minute
-
 // Restore fills a database that does not exist, or is empty, and puts the keys
 // into the data folder. After an error nothing has changed. The schema stays
-// as old as the backup until a server starts.
-func Restore(ctx context.Context, opts Options, archive io.ReadSeeker, unfinished Unfinished) (contents Contents, err error) {
+// as old as the backup until a server starts, which marks every node as restored.
+func Restore(ctx context.Context, opts Options, archive io.ReadSeeker, unfinished Unfinished) (Contents, error) {
+	return restore(ctx, opts, archive, unfinished, true)
+}
+
+// restore is also for a copy that no server has outrun, which is not stale.
+func restore(ctx context.Context, opts Options, archive io.ReadSeeker, unfinished Unfinished, stale bool) (contents Contents, err error) {
 	path, err := opts.sqlitePath()
 	if err != nil {
 		return contents, err
@@ -39,15 +42,15 @@ func Restore(ctx context.Context, opts Options, archive io.ReadSeeker, unfinishe
 	if contents, err = inspectArchive(archive); err != nil {
 		return contents, err
 	}
-	if age, ops := time.Since(contents.Created), contents.Rows["operations"]; unfinished == "" && ops > 0 && age > freshFor {
+	if age, ops := time.Since(contents.Created), contents.Rows["operations"]; unfinished == "" && ops > 0 {
 		return contents, fmt.Errorf("%d operations were under way when the backup was made, %s ago, and going on with one could erase a machine "+
-			"that has a tenant by now: give --operations halt, or --operations resume if no server has run since", ops, age.Round(time.Minute))
+			"that has a tenant by now: give --operations halt, or --operations resume if no server has run since", ops, age.Round(time.Second))
 	}
 	a, err := rewind(archive)
 	if err != nil {
 		return contents, err
 	}
-	r := &restoration{dir: opts.Dir, archive: a, halt: unfinished == Halt}
+	r := &restoration{dir: opts.Dir, archive: a, halt: unfinished == Halt, stale: stale}
 	defer func() {
 		if err != nil {
 			r.undo()
@@ -86,6 +89,7 @@ type restoration struct {
 	dir     string
 	archive *archiveReader
 	halt    bool
+	stale   bool
 	// made lists the files and folders that did not exist before.
 	made []string
 }
@@ -163,10 +167,28 @@ func (r *restoration) fill(s schema) error {
 	if err != nil || len(digest) == 0 {
 		return errors.Join(err, damaged(errors.New("it does not name its key")))
 	}
-	if _, _, err := readKey(r.dir, digest[0]); err != nil || !r.halt {
+	if _, _, err := readKey(r.dir, digest[0]); err != nil {
 		return err
 	}
+	if r.stale {
+		// The backup's schema may lack the nodes' mark, so this asks for it.
+		if err := s.exec(`INSERT INTO settings (name, value) VALUES ('restored', 'yes') ON CONFLICT DO NOTHING`); err != nil {
+			return err
+		}
+	}
+	if !r.halt {
+		return nil
+	}
 	return s.exec(`UPDATE operations SET owner = NULL, wake_at = 1, next_request = NULL, crashed = 1, attempt = $1`, int64(model.Restored))
+}
+
+// markRestored marks the nodes of a database that was restored since it was last opened.
+func (s schema) markRestored() error {
+	asked, err := listOf[string](s, `SELECT value FROM settings WHERE name = 'restored'`)
+	if err != nil || len(asked) == 0 {
+		return err
+	}
+	return s.exec(`UPDATE nodes SET restored = 1; DELETE FROM settings WHERE name = 'restored'`)
 }
 
 func (r *restoration) placeKeys() error {

@@ -2,8 +2,10 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/flow"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/machine"
@@ -34,31 +36,37 @@ func (w *Watcher) act(ctx context.Context, seen *model.Node, change func(tx *sto
 	})
 }
 
+// readPower takes a driver's panic for a bad reading, so that the node shows it.
+func (w *Watcher) readPower(ctx context.Context, m *machine.Machine) (state model.PowerState, err error) {
+	err = w.survive(func() (err error) {
+		state, err = m.PowerState(ctx)
+		return err
+	}, m.Target.Info.Secrets()...)
+	return state, err
+}
+
 func (w *Watcher) syncPower(ctx context.Context, m *machine.Machine) error {
 	recorded := m.Node.PowerState
-	actual, err := m.PowerState(ctx)
+	actual, err := w.readPower(ctx, m)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && w.strike(m.Node.UUID):
+	case errors.Is(err, driver.ErrLoginRefused), err != nil && w.strike(m.Node.UUID):
 		return w.powerFailure(ctx, m, recorded, "Its power state could not be read: "+model.Redact(err.Error(), m.Target.Info.Secrets()...))
 	case err != nil:
 		return err
 	case actual == "" || actual == recorded:
 		w.strikes.Delete(m.Node.UUID)
 		return nil
+	case m.Node.Disagrees(actual):
+		return w.act(ctx, m.Node, func(tx *store.Tx, old, n *model.Node) error {
+			n.HoldForPerson(actual)
+			return store.Nodes.Update(tx, old, n)
+		})
 	}
 	// Nobody knows what a failed machine is in the middle of, so it is left alone.
 	target := model.PowerTarget(recorded)
 	force := w.Config.Conductor.SyncForce && recorded != "" && !m.Node.State.Failed() && flow.CheckPower(ctx, m, target) == nil
-	if force {
-		// An imported power state is another service's word, and no order to Ingot.
-		imported, err := w.Store.Read(ctx).OnlyImported(m.Node.UUID)
-		if err != nil {
-			return err
-		}
-		force = !imported
-	}
 	if force && w.strike(m.Node.UUID) {
 		return w.powerFailure(ctx, m, actual, fmt.Sprintf("It should be in the state %q, but does not stay there.", recorded))
 	}
@@ -91,7 +99,10 @@ func (w *Watcher) powerFailure(ctx context.Context, m *machine.Machine, state mo
 
 // recoverPower ends the maintenance of a node whose BMC answers again.
 func (w *Watcher) recoverPower(ctx context.Context, m *machine.Machine) error {
-	state, err := m.PowerState(ctx)
+	state, err := w.readPower(ctx, m)
+	if errors.Is(err, driver.ErrLoginRefused) {
+		return nil // The node says so already, and waits for a person.
+	}
 	if err != nil || state == "" {
 		return err
 	}
@@ -100,6 +111,9 @@ func (w *Watcher) recoverPower(ctx context.Context, m *machine.Machine) error {
 			n.LastError = ""
 		}
 		n.LeaveMaintenance()
+		if n.Disagrees(state) {
+			n.HoldForPerson(state)
+		}
 		n.ObservePower(state)
 		return store.Nodes.Update(tx, old, n)
 	})

@@ -45,10 +45,13 @@ func (w *Watcher) sweep(visit func(context.Context, *machine.Machine) error, con
 			release := sync.OnceFunc(func() { workers.Release(1) })
 			defer release()
 			defer time.AfterFunc(slow, release).Stop()
-			m, err := w.Machines.Bind(ctx, n)
-			if err == nil {
-				err = visit(ctx, m)
-			}
+			err := w.survive(func() error {
+				m, err := w.Machines.Bind(ctx, n)
+				if err != nil {
+					return err
+				}
+				return w.survive(func() error { return visit(ctx, m) }, m.Target.Info.Secrets()...)
+			})
 			if err != nil && ctx.Err() == nil {
 				w.Log.Warn("cannot watch a node", "node", n.Label(), "error", err)
 			}

@@ -49,7 +49,8 @@ func (w *Watcher) Run(ctx context.Context) {
 					return
 				case <-ticks:
 				}
-				if err := task(ctx); err != nil && ctx.Err() == nil {
+				err := w.survive(func() error { return task(ctx) })
+				if err != nil && ctx.Err() == nil {
 					w.Log.Error("a periodic task failed", "task", name, "error", err)
 				}
 			}

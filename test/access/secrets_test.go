@@ -171,3 +171,30 @@ func TestAMisspeltPasswordIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestALesseeReadsNoErrorInTheMaintenanceReason(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "", nil)
+	node := s.create("nodes", `{"driver": "fake-hardware", "owner": "owner", "lessee": "lessee"}`)
+	path := "/v1/nodes/" + node
+	for _, fault := range []model.Fault{model.PowerFailure, ""} {
+		s.expect(http.StatusAccepted, "admin", "PUT", path+"/maintenance", `{"reason": "bad DIMM"}`)
+		s.hides("reader@lessee", path, "bad DIMM")
+		s.hides("reader@lessee", "/v1/nodes?fields=maintenance_reason", "bad DIMM")
+		s.alter(node, func(n *model.Node) {
+			n.LastError = "canary error"
+			n.EnterMaintenance(fault, n.LastError)
+		})
+		for _, view := range []string{
+			path, path + "/states", "/ingot" + path + "/actions", "/v1/nodes/detail", "/v1/nodes?fields=maintenance_reason",
+			"/ingot/v1/nodes?fields=maintenance_reason,last_error",
+		} {
+			s.hides("admin@lessee", view)
+		}
+		s.hides("admin@lessee", "/ingot/v1/nodes?q=canary", `"total":0`)
+		for _, view := range []string{path + "/history", "/ingot" + path + "/why", "/v1/nodes?sort_key=maintenance_reason"} {
+			s.expect(http.StatusForbidden, "admin@lessee", "GET", view, "")
+		}
+		s.expect(http.StatusOK, "reader@owner", "GET", path+"?fields=maintenance_reason", "", "canary error")
+	}
+}

@@ -123,7 +123,7 @@ func TestPowerSyncSwitchesNoImportedMachine(t *testing.T) {
 			t.Fatalf("%d commands were sent, and the node is %s", switched.Load(), s.get("nodes/db"))
 		}
 	}
-	if n := s.get("nodes/db"); switched.Load() > 0 || n.Text("maintenance") != "false" {
+	if n := s.get("nodes/db"); switched.Load() > 0 || n.Text("maintenance") != "true" {
 		t.Errorf("%d commands were sent, and the node is %s", switched.Load(), n)
 	}
 }

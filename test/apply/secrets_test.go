@@ -3,6 +3,9 @@ package apply
 import (
 	"net/http"
 	"testing"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
 )
 
 func TestApplySendsNoStoredPasswordElsewhere(t *testing.T) {
@@ -49,5 +52,27 @@ func TestAnImportedAddressGetsNoStoredPassword(t *testing.T) {
 	s.importNode(`{"redfish_address":"other.invalid","redfish_password":"******"}`)
 	if info := s.driverInfo("db"); info != `{"redfish_address":"other.invalid"}` || s.get("nodes/db").Text("maintenance") != "true" {
 		t.Errorf("driver_info is %s in %s", info, s.get("nodes/db"))
+	}
+}
+
+func TestAnImportedNodeStaysSoWithoutItsHistory(t *testing.T) {
+	s := start(t, "")
+	s.importNode(`{"redfish_username":"first"}`)
+	err := s.Services.Store.Write(t.Context(), func(tx *store.Tx) error {
+		n, err := store.Nodes.Get(tx.Reader, "db")
+		if err != nil {
+			return err
+		}
+		if err := tx.Record(n, model.Event{Type: "monitoring", Text: "The hardware's health is OK"}); err != nil {
+			return err
+		}
+		return tx.TrimHistory(n.UUID, 1)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.importNode(`{"redfish_username":"second"}`)
+	if info := s.driverInfo("db"); info.Text("redfish_username") != "second" {
+		t.Errorf("the node is taken for Ingot's own: %s", info)
 	}
 }

@@ -141,7 +141,7 @@ func (s site) fillFromAgent() {
 		c := attest.Certificate{UUID: uuid.NewString(), IssuedAt: model.Now(), Step: "erase_devices", Node: attest.Node{UUID: n.UUID, Name: n.Name}}
 		c.Judge()
 		document, err := attest.Sign(c, key)
-		return errors.Join(err, tx.SetAgentToken(n.UUID, token), store.Certificates.Insert(tx, &model.Certificate{
+		return errors.Join(err, tx.SetAgentToken(n.UUID, token), tx.RefuseLogin(n.UUID, "digest"), store.Certificates.Insert(tx, &model.Certificate{
 			Record: model.Record{UUID: c.UUID}, NodeUUID: n.UUID, NodeName: n.Name, Step: c.Step, Outcome: string(c.Outcome),
 			Class: string(c.Class), Summary: c.Summary, Serials: "\n", Document: model.Object(document),
 		}))

@@ -90,7 +90,7 @@ func call[T any](ctx context.Context, d *Driver, t *driver.Target, work func(con
 				err = fmt.Errorf("the BMC sent a malformed reply: %v", cause)
 			}
 		}()
-		session, err := login(ctx, s, &d.options, lastSuite)
+		session, err := loginOnce(ctx, t, s, &d.options, lastSuite)
 		if err != nil {
 			return err
 		}

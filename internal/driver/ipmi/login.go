@@ -10,14 +10,25 @@ import (
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/rmcpplus"
 	"github.com/bougou/go-ipmi/pkg/types"
+
+	"github.com/ingot-metal/ingot/internal/driver"
 )
 
 var (
-	errCredentials = errors.New("the BMC refused the user name or password: check ipmi_username and ipmi_password")
+	errCredentials = fmt.Errorf("%w: check ipmi_username and ipmi_password", driver.ErrLoginRefused)
 	errUnreachable = errors.New("the BMC is unreachable")
 	errNoSlot      = errors.New("the BMC is busy or has no free session")
 	errSuite       = errors.New("the BMC refused the login; check ipmi_cipher_suite and ipmi_priv_level")
 )
+
+// loginOnce is login, unless the BMC has refused this login before.
+func loginOnce(ctx context.Context, t *driver.Target, s settings, o *Options, lastSuite *int) (link *session, err error) {
+	err = t.WithLogin(ctx, s.address, s.username, s.password, func() (err error) {
+		link, err = login(ctx, s, o, lastSuite)
+		return err
+	})
+	return link, err
+}
 
 // login opens a session. It never asks for the list of cipher suites, which
 // some BMCs ignore. After a lost packet it starts again on a new socket: a
@@ -164,10 +175,10 @@ func (s *session) login15(ctx context.Context, wait time.Duration) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, errSilent):
-		return errors.New("the BMC ignored the IPMI 1.5 login, which is how it refuses a user name or password")
+		return fmt.Errorf("%w: it ignored the IPMI 1.5 login, which is how it says so", driver.ErrLoginRefused)
 	case ok && refused.CompletionCode() == types.CodeNodeBusy:
 		return errNoSlot
 	default:
-		return fmt.Errorf("the BMC refused the IPMI 1.5 login; check the user name, password and ipmi_priv_level: %w", err)
+		return fmt.Errorf("%w in the IPMI 1.5 login; check them and ipmi_priv_level: %w", driver.ErrLoginRefused, err)
 	}
 }

@@ -83,7 +83,7 @@ func (s Serial) AttachSerial(ctx context.Context, t *driver.Target, terminal io.
 			err = model.DeviceFailed.Errorf("IPMI BMC %s: %w", settings.address, err)
 		}
 	}()
-	link, err := s.logIn(ctx, settings)
+	link, err := s.logIn(ctx, t, settings)
 	if err != nil {
 		return err
 	}
@@ -98,11 +98,11 @@ func (s Serial) AttachSerial(ctx context.Context, t *driver.Target, terminal io.
 	return nil
 }
 
-func (s Serial) logIn(ctx context.Context, settings settings) (link *session, err error) {
+func (s Serial) logIn(ctx context.Context, t *driver.Target, settings settings) (link *session, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.d.options.CommandRetryTimeout)
 	defer cancel()
 	err = s.d.queues.use(ctx, settings.address, s.d.options.MinCommandInterval, func(lastSuite *int) (err error) {
-		link, err = login(ctx, settings, &s.d.options, lastSuite)
+		link, err = loginOnce(ctx, t, settings, &s.d.options, lastSuite)
 		return err
 	})
 	return link, err

@@ -129,11 +129,15 @@ func call[T any](ctx context.Context, d *Driver, t *driver.Target, work func(*co
 
 	for attempt := 1; ; attempt++ {
 		err = d.pool.use(ctx, s.account, &d.options, func(l *login) error {
-			c, err := connect(ctx, l, s.systemID)
-			if err == nil {
-				result, err = work(c)
-			}
-			return err
+			return t.WithLogin(ctx, s.origin+s.root, s.username, s.password, func() error {
+				return l.run(func() error {
+					c, err := connect(ctx, l, s.systemID)
+					if err == nil {
+						result, err = work(c)
+					}
+					return err
+				})
+			})
 		})
 		r, refused := errors.AsType[*refusal](err)
 		if !refused || !r.passing || attempt >= d.attempts {

@@ -5,15 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 
 	"github.com/stmcginnis/gofish/common"
 
+	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-var errCredentials = errors.New("the BMC refused the user name or password: check redfish_username and redfish_password")
+var errCredentials = fmt.Errorf("%w: check redfish_username and redfish_password", driver.ErrLoginRefused)
 
 // login is the standing state of one account on one BMC. The pool lets only
 // one call use it at a time.
@@ -24,6 +26,8 @@ type login struct {
 
 	basic          bool
 	token, session string
+	// refused is set for the rest of a call once the BMC has refused the login.
+	refused bool
 	// distrusted asks for a new login, which reads the certificates again.
 	distrusted bool
 	// rootDocument and onlySystem are kept to save two requests on each call.
@@ -39,9 +43,30 @@ func newLogin(a account, o *Options) (*login, error) {
 	return &login{account: a, options: o, client: client, basic: a.authType == authBasic && a.username != ""}, nil
 }
 
-// send makes an authenticated request. A 401 means that the BMC did nothing,
-// so after a new login even an action can be sent again.
+// run gives work one call's use of the login. A refusal of the login is its
+// result even if work has passed over the error.
+func (l *login) run(work func() error) error {
+	l.refused = false
+	err := work()
+	if l.refused && !errors.Is(err, errCredentials) {
+		return errCredentials
+	}
+	return err
+}
+
+// send makes an authenticated request, unless the login has been refused.
 func (l *login) send(ctx context.Context, r request) (*reply, error) {
+	if l.refused {
+		return nil, errCredentials
+	}
+	answer, err := l.authenticateAndSend(ctx, r)
+	l.refused = errors.Is(err, errCredentials)
+	return answer, err
+}
+
+// authenticateAndSend logs in if need be. A 401 means that the BMC did nothing,
+// so after a new login even an action can be sent again.
+func (l *login) authenticateAndSend(ctx context.Context, r request) (*reply, error) {
 	if l.token != "" {
 		answer, err := l.exchange(ctx, r)
 		if !hasStatus(err, http.StatusUnauthorized) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Boot is a boot override.
@@ -53,6 +54,8 @@ type Server struct {
 	info   map[string]any
 	logins func() int
 	stop   func() error
+	// unfinishedHandshakes is zero in a Redfish BMC.
+	unfinishedHandshakes atomic.Int64
 	// service is idle in an IPMI BMC.
 	service *redfish
 

@@ -55,7 +55,7 @@ func StartIPMI(config Config) (*Server, error) {
 			return reply, code, nil
 		})
 	}
-	srv := server.NewServer(state, conn, server.WithHandlerRegistry(registry))
+	srv := server.NewServer(state, handshakeCounter{conn, &s.unfinishedHandshakes}, server.WithHandlerRegistry(registry))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

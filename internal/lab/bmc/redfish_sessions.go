@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,6 +29,7 @@ type session struct {
 // sessions holds the logins of a Redfish BMC, by path.
 type sessions struct {
 	username string
+	refused  atomic.Int64
 
 	mu       sync.Mutex
 	password string
@@ -56,8 +58,8 @@ func (s *sessions) count() int { return len(s.paths()) }
 func (s *sessions) allows(r *http.Request, short bool) bool {
 	token := r.Header.Get("X-Auth-Token")
 	if token == "" {
-		username, password, _ := r.BasicAuth()
-		return s.knows(username, password)
+		username, password, given := r.BasicAuth()
+		return given && s.logIn(username, password)
 	}
 	s.lock()
 	defer s.mu.Unlock()
@@ -78,7 +80,7 @@ func (s *sessions) create(w http.ResponseWriter, r *http.Request, few bool) {
 	if !decode(w, r, &body) {
 		return
 	}
-	if !s.knows(body.UserName, body.Password) {
+	if !s.logIn(body.UserName, body.Password) {
 		unauthorized(w)
 		return
 	}
@@ -106,6 +108,15 @@ func (s *sessions) remove(path string) {
 	delete(s.open, path)
 }
 
+// logIn is knows, and counts a failure.
+func (s *sessions) logIn(username, password string) bool {
+	known := s.knows(username, password)
+	if !known {
+		s.refused.Add(1)
+	}
+	return known
+}
+
 func (s *sessions) knows(username, password string) bool {
 	s.lock()
 	defer s.mu.Unlock()
@@ -126,6 +137,12 @@ func (s *sessions) clear() {
 
 // ExpireSessions ends every Redfish session.
 func (s *Server) ExpireSessions() { s.service.sessions.clear() }
+
+// SetPassword changes the password of a Redfish BMC, and ends its sessions.
+func (s *Server) SetPassword(password string) {
+	s.service.sessions.setPassword(password)
+	s.ExpireSessions()
+}
 
 // Accepts reports whether a Redfish login would succeed.
 func (s *Server) Accepts(username, password string) bool {
