@@ -102,6 +102,9 @@ func fill(v reflect.Value, serial *int) {
 	case *time.Time:
 		*value = time.UnixMicro(int64(*serial)).UTC()
 		return
+	case *netip.Addr:
+		*value = netip.AddrFrom4([4]byte{192, 0, 2, byte(*serial)})
+		return
 	case *model.Object:
 		*value = model.NewObject(map[string]int{"é": *serial})
 		return
