@@ -1,8 +1,11 @@
 package hardware
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +14,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
 	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/server/servertest"
+	"github.com/ingot-metal/ingot/internal/store/storetest"
 )
 
 // watchful has every periodic task run often.
@@ -96,6 +101,26 @@ func TestNodesOfOneBMCShareARefusal(t *testing.T) {
 	first.sim.SetPassword(bmcPassword)
 	r.do(http.MethodDelete, second.path()+"/maintenance", nil, nil)
 	first.awaitFault("")
+}
+
+func TestARefusalHoldsOnEveryServer(t *testing.T) {
+	t.Parallel()
+	shared := watchful + "[database]\nconnection = " + storetest.StartPostgres(t).NewDatabase(t) + "\n"
+	r := newRig(t, shared)
+	n := r.manageable("redfish", bmc.Config{})
+	n.sim.SetPassword("changed")
+	n.awaitFault(model.PowerFailure)
+
+	dir := t.TempDir()
+	key, err := os.ReadFile(filepath.Join(r.dir, "seal.key"))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "seal.key"), key, 0o600))
+	other := servertest.Start(t, servertest.Options{Dir: dir, Conf: shared + "[DEFAULT]\nhost = other\n"})
+	r.server.Stop()
+	err = other.Client.Do(t.Context(), http.MethodGet, n.path()+"/management/boot_device", nil, nil)
+	contains(t, fmt.Sprint(err), "not tried again")
+	letSweepsPass()
+	equal(t, "refused logins", n.sim.RefusedLogins(), 1)
 }
 
 func TestTheLoginForConfigurationsGoesToNoOtherServer(t *testing.T) {
