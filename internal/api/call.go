@@ -78,7 +78,7 @@ func (c *call) send(status int, body []byte) error {
 	}
 	c.status = status
 	c.WriteHeader(status)
-	c.writeBody(body)
+	_, _ = c.Write(body) // A client that has gone needs no answer.
 	return nil
 }
 

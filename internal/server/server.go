@@ -264,12 +264,12 @@ func (s *Server) listen(address string) (net.Listener, error) {
 
 // serveHTTP uses TLS unless secure is nil.
 func (s *Server) serveHTTP(listener net.Listener, secure *tls.Config, handler http.Handler) {
-	if listener = api.Gathering(listener); secure != nil {
+	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
 	patience := s.Services.Config.Ingot.ReadTimeout
 	server := &http.Server{
-		Handler: handler, ConnContext: api.WithConnection, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: min(patience, 10*time.Second), ReadTimeout: patience, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	s.serve(func() error { return server.Serve(listener) }, func() error {
