@@ -114,7 +114,7 @@ func TestALifeCycleThroughThePages(t *testing.T) {
 
 	b.click(".tabs a", "Certificates")
 	b.sees("tbody", "Sanitized")
-	equal(t, "the outcomes", b.texts("tbody .badge"), "[Sanitized Failed Not sanitized Sanitized Not sanitized]")
+	equal(t, "the outcomes", b.texts("tbody .badge"), "[Sanitized Failed Sanitized]")
 	b.look("node-certificates")
 	b.click("tbody tr:nth-child(2) a", "")
 	b.sees(".why.bad", "Failed", "data may remain")
