@@ -19,10 +19,16 @@ func (c *call) permitCreate(rec any) error {
 	}
 	switch rec := rec.(type) {
 	case *model.Node:
-		return c.permitEnrolment(rec)
+		if err := c.permitEnrolment(rec); err != nil {
+			return err
+		}
+		return c.permitCleaningChange(c.read(), rec)
 	case *model.Allocation:
 		return c.permitAllocation(rec)
 	case *model.Runbook:
+		if err := c.permitCleaningRunbook(c.read(), rec); err != nil {
+			return err
+		}
 		rec.Owner = cmp.Or(rec.Owner, c.caller.Project)
 		if rec.Owner != c.caller.Project && !c.may("runbook:update:owner", policy.Target{}) {
 			return c.require(policy.Target{}, "runbook:update:owner")
@@ -88,9 +94,6 @@ func (c *call) permitEnrolment(n *model.Node) error {
 		if value != "" {
 			rules = append(rules, nodeFieldRules[name])
 		}
-	}
-	if n.AutomatedClean != nil && !*n.AutomatedClean {
-		rules = append(rules, "node:disable_cleaning")
 	}
 	if err := c.require(nodeTarget(n), append(rules, "node:create:self_owned_node")...); err != nil || n.Parent == "" {
 		return err
@@ -172,7 +175,10 @@ func (c *call) permitPatched(r store.Reader, rec any, p patch) error {
 	switch {
 	case c.caller == nil:
 		return nil
-	case isRunbook && slices.ContainsFunc([]string{"steps", "public", "owner"}, p.touches):
+	case isRunbook:
+		if err := c.permitCleaningRunbook(r, runbook); err != nil || !slices.ContainsFunc([]string{"steps", "public", "owner"}, p.touches) {
+			return err
+		}
 		return c.permitRunbookSteps(runbook)
 	case !isNode:
 		// A part may have been moved to another node.
@@ -185,14 +191,12 @@ func (c *call) permitPatched(r store.Reader, rec any, p patch) error {
 			return c.require(nodeTarget(n), networksRule)
 		}
 	}
-	switch {
-	case p.touches("automated_clean") && !c.api.Flows.CleansAutomatically(n) && !c.may("node:disable_cleaning", c.target):
-		return c.require(c.target, "node:disable_cleaning")
-	case p.touches("parent_node") && n.Parent != "":
-		_, err := c.named(r, &n.Parent)
-		return err
+	if p.touches("parent_node") && n.Parent != "" {
+		if _, err := c.named(r, &n.Parent); err != nil {
+			return err
+		}
 	}
-	return nil
+	return c.permitCleaningChange(r, n)
 }
 
 // networksRule guards the keys of driver_info that name the agent's networks. Ports

@@ -82,8 +82,9 @@ const idleAgentPatience = 5 * time.Second
 
 // liveOffers asks an agent that idles between operations for its steps. It
 // returns nil if there is none to ask.
-func (f *Flows) liveOffers(ctx context.Context, n *model.Node, work lifecycle.Work) []Offer {
-	if n.State.Passing() || !f.FastTrack(n) {
+func (f *Flows) liveOffers(ctx context.Context, m *machine.Machine, work lifecycle.Work) []Offer {
+	n := m.Node
+	if n.State.Passing() || !f.trustsIdleAgent(m) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, idleAgentPatience)
@@ -106,7 +107,7 @@ func (f *Flows) Offers(ctx context.Context, n *model.Node, work lifecycle.Work) 
 	p := &planner{Flows: f, machine: m, work: work}
 	var notes []string
 	if p.hasAgent() {
-		if p.inBand = f.liveOffers(ctx, n, work); p.inBand == nil {
+		if p.inBand = f.liveOffers(ctx, m, work); p.inBand == nil {
 			notes = append(notes, inBandUnknown)
 		}
 	}

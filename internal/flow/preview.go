@@ -57,7 +57,7 @@ func (f *Flows) previewSteps(ctx context.Context, n *model.Node, work lifecycle.
 	}
 	p := &planner{Flows: f, machine: m, work: work, request: request}
 	if askAgent && p.hasAgent() {
-		p.inBand = f.liveOffers(ctx, n, work)
+		p.inBand = f.liveOffers(ctx, m, work)
 	}
 	plan, err := p.plan(ctx)
 	if err != nil || plan.Complete {

@@ -13,12 +13,11 @@ import (
 )
 
 // leftEmpty are the bulky tables whose rows a dry run does not get.
-var leftEmpty = []string{"documents", "certificates"}
+var leftEmpty = []string{"documents", "certificates", "history"}
 
 // DryRun runs fn as Write would, but on a private copy of the records, which is
 // then thrown away. So it takes no lock that another transaction could wait
-// for. The copy has no documents or certificates, and of each node's history
-// only the newest entry of each type.
+// for. The copy has no documents, certificates or history.
 func (s *Store) DryRun(ctx context.Context, fn func(*Tx) error) error {
 	// This one has no cache of nodes, which would mix the copy with the original.
 	private := &Store{opts: s.opts, db: s.db, sql: s.sql, sealer: s.sealer}
@@ -33,11 +32,8 @@ func (s *Store) DryRun(ctx context.Context, fn func(*Tx) error) error {
 func (t tableLayout) copyRows(from string) string {
 	columns, original := strings.Join(t.names(), ", "), from+"."+t.name
 	text := "INSERT INTO " + t.name + " (" + columns + ") SELECT " + columns + " FROM " + original
-	switch {
-	case slices.Contains(leftEmpty, t.name):
+	if slices.Contains(leftEmpty, t.name) {
 		return text + " WHERE false"
-	case t.name == "history":
-		return text + " WHERE id IN (SELECT MAX(id) FROM " + original + " GROUP BY node_uuid, event_type)"
 	}
 	return text
 }
