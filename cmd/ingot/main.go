@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/internal/cli"
-	"github.com/ingot-metal/ingot/internal/probe"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
+	"github.com/ingot-metal/ingot/internal/driver/probe"
 	"github.com/ingot-metal/ingot/internal/server"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/cli"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/flow"
+	"github.com/ingot-metal/ingot/internal/control/flow"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // testAgent makes an agent on a made-up machine with one NIC and no disks.
@@ -28,7 +28,7 @@ func testAgent(t *testing.T, m *mockServer, args ...string) *Agent {
 	must(t, os.Mkdir(filepath.Join(machine.Root, "sys/block"), 0o755))
 	must(t, os.WriteFile(nic+"/address", []byte("52:54:00:00:00:01\n"), 0o644))
 	must(t, os.WriteFile(nic+"/type", []byte("1\n"), 0o644))
-	s, err := ParseSettings(map[string]string{agentproto.ParamAPIURL: m.URL, agentproto.ParamFingerprint: m.fingerprint()},
+	s, err := ParseSettings(map[string]string{proto.ParamAPIURL: m.URL, proto.ParamFingerprint: m.fingerprint()},
 		append([]string{"--listen-host=127.0.0.1", "--listen-port=0", "--root-wait=0", "--hardware-manager-dir", t.TempDir(), "--state-dir", t.TempDir()}, args...), io.Discard)
 	must(t, err)
 	a, err := newAgent(s, machine, io.Discard)
@@ -49,9 +49,9 @@ func start(t *testing.T, m *mockServer, a *Agent) (stop func()) {
 	return stop
 }
 
-func wantFailure(t *testing.T, c agentproto.Command, text string) {
+func wantFailure(t *testing.T, c proto.Command, text string) {
 	t.Helper()
-	if c.Status != agentproto.Failed || !strings.Contains(c.Error.Details, text) {
+	if c.Status != proto.Failed || !strings.Contains(c.Error.Details, text) {
 		t.Errorf("%s: got %s, %+v; want a failure with %q", c.Name, c.Status, c.Error, text)
 	}
 }
@@ -63,7 +63,7 @@ func TestTokenSurvivesARestart(t *testing.T) {
 	start(t, m, testAgent(t, m, "--state-dir", dir))()
 	first := m.agent
 	start(t, m, testAgent(t, m, "--state-dir", dir))
-	succeeded(t, m.command(agentproto.CommandSync, nil))
+	succeeded(t, m.command(proto.CommandSync, nil))
 	if want := slices.Repeat([]string{"/v1/lookup 52:54:00:00:00:01"}, 3); !slices.Equal(m.lookups, want) || m.agent.VerifyCA != first.VerifyCA {
 		t.Errorf("got lookups %q, or a new certificate", m.lookups)
 	}
@@ -74,14 +74,14 @@ func TestLostHeartbeatIsRepeatedBeforeTheNextIsDue(t *testing.T) {
 	m := newMockServer(t)
 	m.droppedBeats.Store(2)
 	start(t, m, testAgent(t, m))
-	succeeded(t, m.command(agentproto.CommandSync, nil))
+	succeeded(t, m.command(proto.CommandSync, nil))
 }
 
 func TestMaskedTokenAndWrongServerAreRefused(t *testing.T) {
 	m := newMockServer(t)
 	a := testAgent(t, m)
-	for _, token := range []string{agentproto.Masked, ""} {
-		disktest.WantError(t, a.accept(agentproto.Lookup{Node: agentproto.Node{UUID: testNode}, Config: agentproto.Config{Token: token}}), "no token")
+	for _, token := range []string{proto.Masked, ""} {
+		disktest.WantError(t, a.accept(proto.Lookup{Node: proto.Node{UUID: testNode}, Config: proto.Config{Token: token}}), "no token")
 	}
 	disktest.WantError(t, testAgent(t, m, "--api-fingerprint", strings.Repeat("0", 64)).lookup(t.Context(), nil), "fingerprint")
 	disktest.WantError(t, testAgent(t, m, "--api-fingerprint=").lookup(t.Context(), nil), "certificate")
@@ -103,22 +103,22 @@ func TestOutsideTheRamdisk(t *testing.T) {
 	stop := start(t, m, testAgent(t, m))
 	image := disktest.Image(bytes.Repeat([]byte("image"), 1000))
 	args := m.offer(m.URL, image)
-	wantFailure(t, m.step(agentproto.Clean, "erase_devices", nil, agentproto.Node{}), "--allow-destroy")
-	wantFailure(t, m.step(agentproto.Clean, "erase_devices_metadata", nil, agentproto.Node{}), "--allow-destroy")
-	wantFailure(t, m.step(agentproto.Deploy, "write_image", args, agentproto.Node{}), "--allow-destroy")
-	wantFailure(t, m.command(agentproto.CommandLockdown, nil), "not running in Ingot's ramdisk")
-	wantFailure(t, m.command(agentproto.CommandFinalizeRescue, agentproto.RescueParams{Password: "x"}), "not running in Ingot's ramdisk")
+	wantFailure(t, m.step(proto.Clean, "erase_devices", nil, proto.Node{}), "--allow-destroy")
+	wantFailure(t, m.step(proto.Clean, "erase_devices_metadata", nil, proto.Node{}), "--allow-destroy")
+	wantFailure(t, m.step(proto.Deploy, "write_image", args, proto.Node{}), "--allow-destroy")
+	wantFailure(t, m.command(proto.CommandLockdown, nil), "not running in Ingot's ramdisk")
+	wantFailure(t, m.command(proto.CommandFinalizeRescue, proto.RescueParams{Password: "x"}), "not running in Ingot's ramdisk")
 	stop()
 
 	m = newMockServer(t)
 	path := disktest.Used(t, 8*disk.MiB)
 	a := testAgent(t, m, "--allow-destroy", path)
 	start(t, m, a)
-	result := succeeded(t, m.step(agentproto.Deploy, "write_image", m.offer(m.URL, image), agentproto.Node{}))
+	result := succeeded(t, m.step(proto.Deploy, "write_image", m.offer(m.URL, image), proto.Node{}))
 	if shown := result + string(a.journal.bytes()); !bytes.HasPrefix(disktest.Read(t, path), image) || strings.Contains(shown, "hush") || strings.Contains(shown, testToken) {
 		t.Errorf("the image is not written, or a secret is shown: %s", shown)
 	}
-	result = succeeded(t, m.step(agentproto.Clean, "erase_devices", nil, agentproto.Node{DriverInternalInfo: []byte(`{"agent_erase_devices_iterations": 2}`)}))
+	result = succeeded(t, m.step(proto.Clean, "erase_devices", nil, proto.Node{DriverInternalInfo: []byte(`{"agent_erase_devices_iterations": 2}`)}))
 	if !disk.IsZero(disktest.Read(t, path)) || !strings.Contains(result, `"random_passes":2`) {
 		t.Errorf("not erased as asked: %s", result)
 	}
@@ -136,41 +136,41 @@ func TestCommandAPI(t *testing.T) {
 			t.Errorf("%s %s: got %d, %+v; want %d", method, path, got, f, want)
 		}
 	}
-	flush := agentproto.Request{Name: agentproto.CommandSync}
-	for _, query := range []string{"", "?agent_token=wrong", "?agent_token=" + agentproto.Masked} {
+	flush := proto.Request{Name: proto.CommandSync}
+	for _, query := range []string{"", "?agent_token=wrong", "?agent_token=" + proto.Masked} {
 		check(http.MethodGet, "/v1/commands/"+query, nil, http.StatusUnauthorized)
 		check(http.MethodGet, "/v1/commands/id"+query, nil, http.StatusUnauthorized)
 		check(http.MethodPost, "/v1/commands/"+query, flush, http.StatusUnauthorized)
 	}
 	check(http.MethodGet, "/v1/commands/id"+token, nil, http.StatusNotFound)
-	check(http.MethodPost, "/v1/commands/"+token, agentproto.Request{Name: "no.such"}, http.StatusBadRequest)
+	check(http.MethodPost, "/v1/commands/"+token, proto.Request{Name: "no.such"}, http.StatusBadRequest)
 	check(http.MethodPost, "/v1/commands/"+token, []int{1}, http.StatusBadRequest)
 
 	var listed struct {
-		Steps   map[string][]agentproto.Step `json:"clean_steps"`
-		Version json.RawMessage              `json:"hardware_manager_version"`
+		Steps   map[string][]proto.Step `json:"clean_steps"`
+		Version json.RawMessage         `json:"hardware_manager_version"`
 	}
-	must(t, json.Unmarshal([]byte(succeeded(t, m.command(agentproto.Clean.ListCommand(), nil))), &listed))
+	must(t, json.Unmarshal([]byte(succeeded(t, m.command(proto.Clean.ListCommand(), nil))), &listed))
 	if s := listed.Steps[managerName]; len(s) < 3 || s[0].Priority != 99 || s[1].Priority != 10 || !s[1].Abortable || s[1].Interface != "deploy" {
 		t.Errorf("got %+v", s)
 	}
-	wantFailure(t, m.step(agentproto.Service, "erase_devices", nil, agentproto.Node{}), "unknown service step")
-	wantFailure(t, m.step(agentproto.Service, "burnin_cpu", map[string]int{"speed": 1}, agentproto.Node{}), `no argument "speed"`)
-	wantFailure(t, m.step(agentproto.Service, "burnin_cpu", map[string]int{"timeout": 0}, agentproto.Node{}), "timeout must be")
-	succeeded(t, m.step(agentproto.Service, "burnin_cpu", map[string]string{"timeout": "1", "cpu": "1"}, agentproto.Node{}))
+	wantFailure(t, m.step(proto.Service, "erase_devices", nil, proto.Node{}), "unknown service step")
+	wantFailure(t, m.step(proto.Service, "burnin_cpu", map[string]int{"speed": 1}, proto.Node{}), `no argument "speed"`)
+	wantFailure(t, m.step(proto.Service, "burnin_cpu", map[string]int{"timeout": 0}, proto.Node{}), "timeout must be")
+	succeeded(t, m.step(proto.Service, "burnin_cpu", map[string]string{"timeout": "1", "cpu": "1"}, proto.Node{}))
 
-	endless := agentproto.StepParams{Step: &agentproto.Step{Name: "burnin_cpu", Args: []byte(`{"cpu": 1}`)}, CleanVersion: []byte(`{"Other": "2"}`)}
-	var c agentproto.Command
-	m.request(http.MethodPost, "/v1/commands/"+token+"&wait=true", agentproto.Request{Name: agentproto.Clean.ExecuteCommand(), Params: toJSON(t, endless)}, &c)
-	if c.Status != agentproto.VersionMismatch {
+	endless := proto.StepParams{Step: &proto.Step{Name: "burnin_cpu", Args: []byte(`{"cpu": 1}`)}, CleanVersion: []byte(`{"Other": "2"}`)}
+	var c proto.Command
+	m.request(http.MethodPost, "/v1/commands/"+token+"&wait=true", proto.Request{Name: proto.Clean.ExecuteCommand(), Params: toJSON(t, endless)}, &c)
+	if c.Status != proto.VersionMismatch {
 		t.Errorf("got %+v", c)
 	}
 	endless.CleanVersion = listed.Version
-	c = m.command(agentproto.Clean.ExecuteCommand(), endless)
+	c = m.command(proto.Clean.ExecuteCommand(), endless)
 	check(http.MethodPost, "/v1/commands/"+token, flush, http.StatusConflict)
-	var list agentproto.CommandList
+	var list proto.CommandList
 	m.request(http.MethodGet, "/v1/commands/"+token, nil, &list)
-	if last := list.Commands[len(list.Commands)-1]; last.ID != c.ID || last.Name != "execute_clean_step" || last.Status != agentproto.Running {
+	if last := list.Commands[len(list.Commands)-1]; last.ID != c.ID || last.Name != "execute_clean_step" || last.Status != proto.Running {
 		t.Errorf("got %+v", last)
 	}
 }
@@ -190,7 +190,7 @@ func TestLockdownRepliesFirstAndLasts(t *testing.T) {
 	a := testAgent(t, m, "--state-dir", dir)
 	a.host = h
 	start(t, m, a)
-	succeeded(t, m.command(agentproto.CommandLockdown, nil))
+	succeeded(t, m.command(proto.CommandLockdown, nil))
 	receive(m, "lockdown", h.locked)
 	if resp, err := m.client.Get(m.agent.CallbackURL); err == nil {
 		resp.Body.Close()

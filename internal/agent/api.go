@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // maxRequest leaves room for a config drive.
@@ -64,7 +64,7 @@ func (a *Agent) getCommand(req *http.Request) (any, error) {
 }
 
 func (a *Agent) postCommand(ctx context.Context, req *http.Request) (any, error) {
-	var body agentproto.Request
+	var body proto.Request
 	err := json.NewDecoder(req.Body).Decode(&body)
 	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
 		return nil, apiError{http.StatusRequestEntityTooLarge, "InvalidContentError", "the request is larger than 64 MiB"}
@@ -87,7 +87,7 @@ func (a *Agent) postCommand(ctx context.Context, req *http.Request) (any, error)
 
 func waits(req *http.Request) bool { return strings.EqualFold(req.URL.Query().Get("wait"), "true") }
 
-func (a *Agent) await(req *http.Request, e *execution) agentproto.Command {
+func (a *Agent) await(req *http.Request, e *execution) proto.Command {
 	select {
 	case <-e.done:
 		return a.commands.view(e)
@@ -98,7 +98,7 @@ func (a *Agent) await(req *http.Request, e *execution) agentproto.Command {
 
 // fault is the body of a refusal. Ironic reads faultstring.
 type fault struct {
-	agentproto.Error
+	proto.Error
 	FaultCode   string `json:"faultcode"`
 	FaultString string `json:"faultstring"`
 }
@@ -108,7 +108,7 @@ func reply(w http.ResponseWriter, value any, err error) {
 	if err != nil {
 		e := apiError{http.StatusInternalServerError, "InternalError", err.Error()}
 		errors.As(err, &e)
-		f := fault{agentproto.Error{Type: e.kind, Code: e.status, Message: e.text, Details: e.text}, "Client", e.text}
+		f := fault{proto.Error{Type: e.kind, Code: e.status, Message: e.text, Details: e.text}, "Client", e.text}
 		if e.status >= http.StatusInternalServerError {
 			f.FaultCode = "Server"
 		}

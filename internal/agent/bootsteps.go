@@ -15,8 +15,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/bootloader"
 	"github.com/ingot-metal/ingot/internal/agent/efi"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/raid"
-	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 const (
@@ -29,9 +29,9 @@ const (
 var errForeignBoot = errors.New("this agent is not running in Ingot's ramdisk, so it leaves the machine's power, kernel and firmware alone")
 
 func (a *Agent) nvramSteps() []step {
-	return []step{{Step: agentproto.Step{Name: "clean_uefi_nvram", Abortable: true, ArgsInfo: map[string]agentproto.ArgInfo{
+	return []step{{Step: proto.Step{Name: "clean_uefi_nvram", Abortable: true, ArgsInfo: map[string]proto.ArgInfo{
 		"match_patterns": {Description: `Regular expressions; a boot entry whose device path matches one is deleted. The default is ["^HD\\(", "shim.*\\.efi", "grub.*\\.efi"].`},
-	}}, kinds: []agentproto.StepKind{agentproto.Clean, agentproto.Deploy}, run: a.cleanNVRAM}}
+	}}, kinds: []proto.StepKind{proto.Clean, proto.Deploy}, run: a.cleanNVRAM}}
 }
 
 func (a *Agent) underUEFI() bool {
@@ -95,7 +95,7 @@ func (a *Agent) cleanNVRAM(_ context.Context, c stepCall) (any, error) {
 }
 
 func (a *Agent) installBootloader(ctx context.Context, raw json.RawMessage) (any, error) {
-	var p agentproto.BootloaderParams
+	var p proto.BootloaderParams
 	if err := decode(raw, &p); err != nil {
 		return nil, fmt.Errorf("invalid parameters: %w", err)
 	}
@@ -110,7 +110,7 @@ func (a *Agent) installBootloader(ctx context.Context, raw json.RawMessage) (any
 	return sentence{"install_bootloader: " + a.deployment.installed}, nil
 }
 
-func (a *Agent) install(ctx context.Context, p agentproto.BootloaderParams) (string, error) {
+func (a *Agent) install(ctx context.Context, p proto.BootloaderParams) (string, error) {
 	variables, err := a.nvram()
 	if err != nil {
 		return "", err

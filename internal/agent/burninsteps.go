@@ -20,7 +20,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 func (a *Agent) burnInSteps() []step {
-	both := []agentproto.StepKind{agentproto.Clean, agentproto.Service}
+	both := []proto.StepKind{proto.Clean, proto.Service}
 	const timeout, workers = "Seconds to run; 86400.", "How many workers to run; one for each processor."
 	return []step{
 		a.burnInStep("burnin_cpu", "cpu", both, burnInCPU, map[string]string{"timeout": timeout, "cpu": workers}),
@@ -51,12 +51,12 @@ func (a *Agent) burnInSteps() []step {
 }
 
 // burnInStep makes a step whose arguments default to driver_info's agent_burnin_GROUP_NAME.
-func (a *Agent) burnInStep(name, group string, kinds []agentproto.StepKind, run func(context.Context, *burnInCall) (any, error), args map[string]string) step {
-	prefix, info := "agent_burnin_"+group+"_", map[string]agentproto.ArgInfo{}
+func (a *Agent) burnInStep(name, group string, kinds []proto.StepKind, run func(context.Context, *burnInCall) (any, error), args map[string]string) step {
+	prefix, info := "agent_burnin_"+group+"_", map[string]proto.ArgInfo{}
 	for arg, text := range args {
-		info[arg] = agentproto.ArgInfo{Description: text + " Overrides driver_info's " + prefix + arg + "."}
+		info[arg] = proto.ArgInfo{Description: text + " Overrides driver_info's " + prefix + arg + "."}
 	}
-	return step{Step: agentproto.Step{Name: name, Abortable: true, ArgsInfo: info}, kinds: kinds, run: func(ctx context.Context, c stepCall) (any, error) {
+	return step{Step: proto.Step{Name: name, Abortable: true, ArgsInfo: info}, kinds: kinds, run: func(ctx context.Context, c stepCall) (any, error) {
 		call := &burnInCall{node: c.node, prefix: prefix}
 		if err := errors.Join(decode(c.args, &call.args), decode(c.node.DriverInfo, &call.info)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -78,7 +78,7 @@ func (a *Agent) burnInStep(name, group string, kinds []agentproto.StepKind, run 
 
 // burnInCall reads a burn-in's settings, and keeps their errors.
 type burnInCall struct {
-	node       agentproto.Node
+	node       proto.Node
 	prefix     string
 	args, info map[string]json.RawMessage
 	err        error
@@ -186,7 +186,7 @@ func (a *Agent) burnInDisks(ctx context.Context, c *burnInCall) (any, error) {
 	for i, d := range devices {
 		running.Go(func() {
 			results[i], errs[i] = burnin.Disk(ctx, uncached{d}, d.Size, loops, limit, func(n int64) {
-				reportProgress(ctx, agentproto.Progress{Activity: "testing disks", Done: done.Add(n), Total: total})
+				reportProgress(ctx, proto.Progress{Activity: "testing disks", Done: done.Add(n), Total: total})
 			})
 			if results[i].Name = d.Path; errs[i] != nil {
 				errs[i] = fmt.Errorf("%s: %w", d.Path, errs[i])
@@ -198,7 +198,7 @@ func (a *Agent) burnInDisks(ctx context.Context, c *burnInCall) (any, error) {
 }
 
 // openForBurnIn opens the disks that an erase would write, before any is written.
-func (a *Agent) openForBurnIn(ctx context.Context, node agentproto.Node) (devices []*disk.Device, err error) {
+func (a *Agent) openForBurnIn(ctx context.Context, node proto.Node) (devices []*disk.Device, err error) {
 	policy, err := hardware.SkipPolicy(node)
 	if err != nil {
 		return nil, err

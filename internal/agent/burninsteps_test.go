@@ -10,7 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 func unpackLogs(t *testing.T, tarball []byte) map[string]string {
@@ -32,19 +32,19 @@ func TestBurnInSteps(t *testing.T) {
 	a := testAgent(t, m, "--allow-destroy", tested, "--allow-destroy", skipped)
 	writeFile(t, a.machine.Root+"/proc/meminfo", "MemAvailable: 204800 kB\n")
 	start(t, m, a)
-	node := agentproto.Node{
+	node := proto.Node{
 		Properties: []byte(`{"skip_block_devices": [{"name": "` + skipped + `"}]}`),
 		DriverInfo: []byte(`{"agent_burnin_fio_disk_loops": "3", "agent_burnin_fio_disk_outputfile": "/var/log/disk.json",
 			"agent_burnin_vm_vm-bytes": "2M", "agent_burnin_vm_vm": 1, "agent_burnin_vm_timeout": 999}`),
 	}
-	result := succeeded(t, m.step(agentproto.Clean, "burnin_disk", nil, node))
+	result := succeeded(t, m.step(proto.Clean, "burnin_disk", nil, node))
 	tarball, err := a.logTarball()
 	must(t, err)
 	const want = `"loops":3,"verified_bytes":6291456}]`
 	if !strings.Contains(result, want) || !strings.Contains(unpackLogs(t, tarball)["burn-in/disk.json"], want) || !bytes.Equal(disktest.Read(t, skipped), before) {
 		t.Errorf("got %s, or the result is not in the logs, or the skipped disk changed", result)
 	}
-	if result := succeeded(t, m.step(agentproto.Service, "burnin_memory", members{"timeout": 1}, node)); !strings.Contains(result, `"bytes":2097152`) {
+	if result := succeeded(t, m.step(proto.Service, "burnin_memory", members{"timeout": 1}, node)); !strings.Contains(result, `"bytes":2097152`) {
 		t.Errorf("got %s", result)
 	}
 	for _, c := range []struct {
@@ -60,13 +60,13 @@ func TestBurnInSteps(t *testing.T) {
 		{"burnin_network", members{"agent_burnin_fio_network_config": members{"role": "judge", "partner": "p"}}, "writer or reader"},
 		{"erase_pstore", nil, "not running in Ingot's ramdisk"},
 	} {
-		wantFailure(t, m.step(agentproto.Clean, c.step, nil, agentproto.Node{DriverInfo: toJSON(t, c.info)}), c.want)
+		wantFailure(t, m.step(proto.Clean, c.step, nil, proto.Node{DriverInfo: toJSON(t, c.info)}), c.want)
 	}
-	wantFailure(t, m.step(agentproto.Service, "burnin_disk", nil, node), "unknown service step")
+	wantFailure(t, m.step(proto.Service, "burnin_disk", nil, node), "unknown service step")
 
 	m = newMockServer(t)
 	start(t, m, testAgent(t, m))
-	wantFailure(t, m.step(agentproto.Clean, "burnin_disk", nil, agentproto.Node{}), "--allow-destroy")
+	wantFailure(t, m.step(proto.Clean, "burnin_disk", nil, proto.Node{}), "--allow-destroy")
 }
 
 func TestAShareOfMemoryLeavesAReserve(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const maxReply = 16 << 20
@@ -181,7 +181,7 @@ func (c *client) sendTo(ctx context.Context, base *url.URL, r request, payload [
 		req.Header.Set("X-OpenStack-Request-ID", c.settings.RequestID)
 	}
 	if c.settings.BootID != "" {
-		req.Header.Set(agentproto.BootIDHeader, c.settings.BootID)
+		req.Header.Set(proto.BootIDHeader, c.settings.BootID)
 	}
 	resp, err := c.api.RoundTrip(req)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	api "github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/bench"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 type collector struct {
@@ -54,11 +54,11 @@ func (a *Agent) collectors() []collector {
 }
 
 // inventory returns what it has even with an error, since the server finds the node by it.
-func (a *Agent) inventory(ctx context.Context) (agentproto.Inventory, []hardware.Disk, error) {
+func (a *Agent) inventory(ctx context.Context) (proto.Inventory, []hardware.Disk, error) {
 	err := a.host.settle(ctx)
 	inv, bmc := a.machine.Inventory(), a.machine.BMC()
-	inv.BMCAddress, inv.BMCV6Address, inv.BMCMAC = agentproto.Optional(bmc.IPv4), agentproto.Optional(bmc.IPv6), agentproto.Optional(bmc.MAC)
-	inv.Boot.PXEInterface = agentproto.Optional(a.settings.BootInterface)
+	inv.BMCAddress, inv.BMCV6Address, inv.BMCMAC = proto.Optional(bmc.IPv4), proto.Optional(bmc.IPv6), proto.Optional(bmc.MAC)
+	inv.Boot.PXEInterface = proto.Optional(a.settings.BootInterface)
 	if err != nil {
 		return inv, nil, err
 	}

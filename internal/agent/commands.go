@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // maxHistory is how many commands the agent remembers.
@@ -41,7 +41,7 @@ var errVersionMismatch = errors.New("the steps were listed by another version of
 
 // execution is a command that was accepted. The runner's lock guards command.
 type execution struct {
-	command agentproto.Command
+	command proto.Command
 	done    chan struct{}
 	// request is a digest of the name and the parameters.
 	request [sha256.Size]byte
@@ -69,7 +69,7 @@ func newRunner(handlers map[string]handler, log *slog.Logger) *runner {
 }
 
 // start runs the command under ctx, which is the agent's: a command outlives its request.
-func (r *runner) start(ctx context.Context, req agentproto.Request) (e *execution, background bool, err error) {
+func (r *runner) start(ctx context.Context, req proto.Request) (e *execution, background bool, err error) {
 	h, known := r.handlers[req.Name]
 	if !known {
 		return nil, false, apiError{http.StatusBadRequest, "InvalidCommandError", fmt.Sprintf("Unknown command: %.100s", req.Name)}
@@ -82,7 +82,7 @@ func (r *runner) start(ctx context.Context, req agentproto.Request) (e *executio
 	}
 	if n := len(r.history); n > 0 {
 		last := r.history[n-1]
-		running := last.command.Status == agentproto.Running
+		running := last.command.Status == proto.Running
 		// No server asks for the same work anew before it has read how it ended,
 		// so until then the same request is a retry after a lost reply.
 		if last.request == digest && (running || h.background && !last.read) {
@@ -98,12 +98,12 @@ func (r *runner) start(ctx context.Context, req agentproto.Request) (e *executio
 	}
 	r.log.Debug("command accepted", "command", req.Name)
 	_, name, _ := strings.Cut(req.Name, ".")
-	e = &execution{command: agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Running}, done: make(chan struct{}), request: digest}
+	e = &execution{command: proto.Command{ID: uuid.NewString(), Name: name, Status: proto.Running}, done: make(chan struct{}), request: digest}
 	if r.history = append(r.history, e); len(r.history) > maxHistory {
 		r.history = slices.Delete(r.history, 0, 1)
 	}
 	r.running.Go(func() {
-		progress := func(p agentproto.Progress) {
+		progress := func(p proto.Progress) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			e.command.Progress = &p
@@ -132,8 +132,8 @@ func call(ctx context.Context, h handler, params json.RawMessage) (result json.R
 type progressKey struct{}
 
 // reportProgress shows in the command that ctx belongs to how far it has come.
-func reportProgress(ctx context.Context, p agentproto.Progress) {
-	if report, ok := ctx.Value(progressKey{}).(func(agentproto.Progress)); ok {
+func reportProgress(ctx context.Context, p proto.Progress) {
+	if report, ok := ctx.Value(progressKey{}).(func(proto.Progress)); ok {
 		report(p)
 	}
 }
@@ -144,12 +144,12 @@ func (r *runner) finish(e *execution, h handler, result json.RawMessage, err err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e.command.Status, e.command.Result = agentproto.Succeeded, result
+	e.command.Status, e.command.Result = proto.Succeeded, result
 	if err != nil {
-		e.command.Status = agentproto.Failed
-		e.command.Error = &agentproto.Error{Type: "CommandExecutionError", Code: http.StatusInternalServerError, Message: err.Error(), Details: err.Error()}
+		e.command.Status = proto.Failed
+		e.command.Error = &proto.Error{Type: "CommandExecutionError", Code: http.StatusInternalServerError, Message: err.Error(), Details: err.Error()}
 		if errors.Is(err, errVersionMismatch) {
-			e.command.Status, e.command.Error.Type = agentproto.VersionMismatch, "VersionMismatch"
+			e.command.Status, e.command.Error.Type = proto.VersionMismatch, "VersionMismatch"
 		}
 	}
 	close(e.done)
@@ -177,28 +177,28 @@ func (r *runner) stop() {
 	r.running.Wait()
 }
 
-func (r *runner) view(e *execution) agentproto.Command {
+func (r *runner) view(e *execution) proto.Command {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return e.show()
 }
 
 // receipt says only that a command was accepted. It may be lost on the way, so it does not count as read.
-func (r *runner) receipt(e *execution) agentproto.Command {
+func (r *runner) receipt(e *execution) proto.Command {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return agentproto.Command{ID: e.command.ID, Name: e.command.Name, Status: agentproto.Running}
+	return proto.Command{ID: e.command.ID, Name: e.command.Name, Status: proto.Running}
 }
 
-func (e *execution) show() agentproto.Command {
-	e.read = e.command.Status != agentproto.Running
+func (e *execution) show() proto.Command {
+	e.read = e.command.Status != proto.Running
 	return e.command
 }
 
-func (r *runner) list() agentproto.CommandList {
+func (r *runner) list() proto.CommandList {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	list := agentproto.CommandList{Commands: []agentproto.Command{}}
+	list := proto.CommandList{Commands: []proto.Command{}}
 	for _, e := range r.history {
 		list.Commands = append(list.Commands, e.show())
 	}

@@ -7,23 +7,23 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 func (a *Agent) eraseSteps() []step {
-	clean, deploy := []agentproto.StepKind{agentproto.Clean}, []agentproto.StepKind{agentproto.Deploy}
+	clean, deploy := []proto.StepKind{proto.Clean}, []proto.StepKind{proto.Deploy}
 	return []step{
-		{Step: agentproto.Step{Name: agentproto.StepEraseMetadata, Priority: 99, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Metadata)},
-		{Step: agentproto.Step{Name: agentproto.StepErase, Priority: 10, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Data)},
-		{Step: agentproto.Step{Name: agentproto.StepEraseExpress, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Express)},
-		{Step: agentproto.Step{Name: agentproto.StepEraseMetadata}, kinds: deploy, run: a.erase(erase.Eraser.Metadata)},
+		{Step: proto.Step{Name: proto.StepEraseMetadata, Priority: 99, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Metadata)},
+		{Step: proto.Step{Name: proto.StepErase, Priority: 10, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Data)},
+		{Step: proto.Step{Name: proto.StepEraseExpress, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Express)},
+		{Step: proto.Step{Name: proto.StepEraseMetadata}, kinds: deploy, run: a.erase(erase.Eraser.Metadata)},
 	}
 }
 
-func (a *Agent) eraser(ctx context.Context, node agentproto.Node) (erase.Eraser, error) {
+func (a *Agent) eraser(ctx context.Context, node proto.Node) (erase.Eraser, error) {
 	e := erase.Eraser{
 		Disks: a.host.disks, Guard: a.host.guard(), Settings: erase.DefaultSettings(), WipeShared: !a.settings.GuardShared,
-		Progress: func(p agentproto.Progress) { reportProgress(ctx, p) }, Log: a.log,
+		Progress: func(p proto.Progress) { reportProgress(ctx, p) }, Log: a.log,
 	}
 	if e.Guard.Ramdisk {
 		e.Drives = a.machine.NVMeDrives
@@ -37,13 +37,13 @@ func (a *Agent) eraser(ctx context.Context, node agentproto.Node) (erase.Eraser,
 }
 
 // erase makes a step that reports on every disk, even if it fails.
-func (a *Agent) erase(how func(erase.Eraser, context.Context) ([]agentproto.ErasedDisk, error)) func(context.Context, stepCall) (any, error) {
+func (a *Agent) erase(how func(erase.Eraser, context.Context) ([]proto.ErasedDisk, error)) func(context.Context, stepCall) (any, error) {
 	return a.keepingArrays(func(ctx context.Context, c stepCall) (any, error) {
 		e, err := a.eraser(ctx, c.node)
 		if err != nil {
 			return nil, err
 		}
-		report := agentproto.EraseReport{Version: agentproto.EraseReportVersion, Machine: a.machine.SerialNumber()}
+		report := proto.EraseReport{Version: proto.EraseReportVersion, Machine: a.machine.SerialNumber()}
 		report.Disks, err = how(e, ctx)
 		if !e.Guard.Ramdisk {
 			report.Unseen = []string{"any disk that was not named with --allow-destroy"}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // heartbeats beats until the context ends: at once, at intervals, and whenever a step ends.
@@ -57,7 +57,7 @@ func (a *Agent) heartbeat(ctx context.Context, e endpoint) error {
 		}
 	}
 	s := a.state.get()
-	beat := agentproto.Heartbeat{CallbackURL: e.scheme + "://" + hostPort(host, e.port), Token: s.Config.Token, Version: Version()}
+	beat := proto.Heartbeat{CallbackURL: e.scheme + "://" + hostPort(host, e.port), Token: s.Config.Token, Version: Version()}
 	if e.selfSigned {
 		beat.VerifyCA = s.Certificate.Cert
 	}

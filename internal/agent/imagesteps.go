@@ -13,14 +13,14 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/ingot-metal/ingot/internal/agent/image"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // deployment is the image that this agent wrote last. Commands run one at a
 // time, so it needs no lock.
 type deployment struct {
 	place place
-	uuids agentproto.PartitionUUIDs
+	uuids proto.PartitionUUIDs
 	// installed is the result of installing its boot loader, which is done once.
 	installed string
 }
@@ -32,10 +32,10 @@ type sentence struct {
 
 func (a *Agent) imageSteps() []step {
 	// The server adds these arguments itself, so a user's step must not be required to have them.
-	write := step{Step: agentproto.Step{Name: "write_image", ArgsInfo: map[string]agentproto.ArgInfo{
+	write := step{Step: proto.Step{Name: "write_image", ArgsInfo: map[string]proto.ArgInfo{
 		"image_info":  {Description: "Where the image is and how to check it; set by the server."},
 		"configdrive": {Description: "The config drive, gzipped and base64-encoded, or its URL; set by the server."},
-	}}, kinds: []agentproto.StepKind{agentproto.Deploy}, run: func(ctx context.Context, c stepCall) (any, error) {
+	}}, kinds: []proto.StepKind{proto.Deploy}, run: func(ctx context.Context, c stepCall) (any, error) {
 		return a.writeImage(ctx, c.node, c.args)
 	}}
 	return slices.Concat([]step{write}, a.nvramSteps(), a.raidSteps())
@@ -43,18 +43,18 @@ func (a *Agent) imageSteps() []step {
 
 func (a *Agent) imageCommands() map[string]handler {
 	return map[string]handler{
-		agentproto.CommandSync:              {run: func(context.Context, json.RawMessage) (any, error) { return nil, a.host.sync() }},
-		agentproto.CommandPartitionUUIDs:    {run: func(context.Context, json.RawMessage) (any, error) { return a.deployment.uuids, nil }},
-		agentproto.CommandPrepareImage:      {run: a.prepareImage, background: true},
-		agentproto.CommandInstallBootloader: {run: a.installBootloader, background: true},
-		agentproto.CommandPowerOff:          {run: a.shutDown(powerOff), background: true},
-		agentproto.CommandRunImage:          {run: a.shutDown(restart), background: true},
+		proto.CommandSync:              {run: func(context.Context, json.RawMessage) (any, error) { return nil, a.host.sync() }},
+		proto.CommandPartitionUUIDs:    {run: func(context.Context, json.RawMessage) (any, error) { return a.deployment.uuids, nil }},
+		proto.CommandPrepareImage:      {run: a.prepareImage, background: true},
+		proto.CommandInstallBootloader: {run: a.installBootloader, background: true},
+		proto.CommandPowerOff:          {run: a.shutDown(powerOff), background: true},
+		proto.CommandRunImage:          {run: a.shutDown(restart), background: true},
 	}
 }
 
 // currentNode serves the commands that do not carry the node.
-func (a *Agent) currentNode(ctx context.Context) (agentproto.Node, error) {
-	found := agentproto.Lookup{Node: agentproto.Node{UUID: a.state.get().NodeUUID}}
+func (a *Agent) currentNode(ctx context.Context) (proto.Node, error) {
+	found := proto.Lookup{Node: proto.Node{UUID: a.state.get().NodeUUID}}
 	if err := a.lookup(ctx, &found); err != nil {
 		return found.Node, fmt.Errorf("look up the node's root device hints: %w", err)
 	}
@@ -72,8 +72,8 @@ func (a *Agent) prepareImage(ctx context.Context, params json.RawMessage) (any, 
 	return sentence{fmt.Sprintf("prepare_image: image written to %s root_uuid=%s", a.deployment.place, a.deployment.uuids.Root)}, nil
 }
 
-func (a *Agent) writeImage(ctx context.Context, node agentproto.Node, raw json.RawMessage) (any, error) {
-	var args agentproto.WriteImageArgs
+func (a *Agent) writeImage(ctx context.Context, node proto.Node, raw json.RawMessage) (any, error) {
+	var args proto.WriteImageArgs
 	if err := decode(raw, &args); err != nil {
 		return nil, fmt.Errorf("invalid arguments: %w", err)
 	}
@@ -96,7 +96,7 @@ func (a *Agent) writeImage(ctx context.Context, node agentproto.Node, raw json.R
 		AllowMD5:    config.MD5Enabled,
 		Formats:     config.PermittedFormats,
 		Progress: func(done, total int64) {
-			reportProgress(ctx, agentproto.Progress{Activity: "writing the image", Done: done, Total: total})
+			reportProgress(ctx, proto.Progress{Activity: "writing the image", Done: done, Total: total})
 		},
 		Log: a.log,
 	}
@@ -116,7 +116,7 @@ func (a *Agent) writeImage(ctx context.Context, node agentproto.Node, raw json.R
 	return result, nil
 }
 
-func (a *Agent) imageTransport(info agentproto.ImageInfo) http.RoundTripper {
+func (a *Agent) imageTransport(info proto.ImageInfo) http.RoundTripper {
 	if len(info.Proxies) == 0 {
 		return a.client
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/raid"
-	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 func TestIronicsDeployConversation(t *testing.T) {
@@ -32,7 +32,7 @@ func TestIronicsDeployConversation(t *testing.T) {
 	}))
 	defer proxy.Close()
 
-	if got := succeeded(t, m.command(agentproto.CommandPartitionUUIDs, struct{}{})); got != "{}" {
+	if got := succeeded(t, m.command(proto.CommandPartitionUUIDs, struct{}{})); got != "{}" {
 		t.Errorf("before any image: %s", got)
 	}
 	args := map[string]any{"configdrive": nil, "image_info": map[string]any{
@@ -40,15 +40,15 @@ func TestIronicsDeployConversation(t *testing.T) {
 		"checksum": m.offer(m.URL, image).Image.Checksum, "proxies": map[string]string{"http": proxy.URL},
 		"image_server_auth_strategy": "http_basic", "image_server_user": "me", "image_server_password": "hush",
 	}}
-	succeeded(t, m.step(agentproto.Deploy, "write_image", args, agentproto.Node{}))
-	if got := succeeded(t, m.command(agentproto.CommandPartitionUUIDs, struct{}{})); got != `{"root uuid":"0x0000abcd"}` || !bytes.HasPrefix(disktest.Read(t, path), image) {
+	succeeded(t, m.step(proto.Deploy, "write_image", args, proto.Node{}))
+	if got := succeeded(t, m.command(proto.CommandPartitionUUIDs, struct{}{})); got != `{"root uuid":"0x0000abcd"}` || !bytes.HasPrefix(disktest.Read(t, path), image) {
 		t.Errorf("the image is not written, or the UUIDs are %s", got)
 	}
-	succeeded(t, m.command(agentproto.CommandSync, struct{}{}))
+	succeeded(t, m.command(proto.CommandSync, struct{}{}))
 }
 
-func raidNode(config, properties string) agentproto.Node {
-	return agentproto.Node{TargetRAIDConfig: []byte(config), RAIDConfig: []byte(config), Properties: []byte(properties)}
+func raidNode(config, properties string) proto.Node {
+	return proto.Node{TargetRAIDConfig: []byte(config), RAIDConfig: []byte(config), Properties: []byte(properties)}
 }
 
 const mirrorConfig = `{"logical_disks":[{"controller":"software","raid_level":"1","size_gb":"MAX","volume_name":"system"}]}`
@@ -63,26 +63,26 @@ func TestRAIDSteps(t *testing.T) {
 		must(t, err)
 		return found
 	}
-	wantFailure(t, m.step(agentproto.Clean, agentproto.StepCreateRAID, nil, agentproto.Node{}), "no target_raid_config")
-	wantFailure(t, m.step(agentproto.Clean, agentproto.StepCreateRAID, map[string]bool{"create_nonroot_volumes": false}, node), "leave nothing")
-	if got := succeeded(t, m.step(agentproto.Clean, agentproto.StepCreateRAID, nil, node)); !strings.Contains(got, `"clean_result":`+mirrorConfig) {
+	wantFailure(t, m.step(proto.Clean, proto.StepCreateRAID, nil, proto.Node{}), "no target_raid_config")
+	wantFailure(t, m.step(proto.Clean, proto.StepCreateRAID, map[string]bool{"create_nonroot_volumes": false}, node), "leave nothing")
+	if got := succeeded(t, m.step(proto.Clean, proto.StepCreateRAID, nil, node)); !strings.Contains(got, `"clean_result":`+mirrorConfig) {
 		t.Errorf("got %s", got)
 	}
 
 	before := arrays()
 	disktest.Poke(t, paths[0], 4*disk.MiB, []byte(disktest.Secret))
-	succeeded(t, m.step(agentproto.Clean, agentproto.StepEraseMetadata, nil, node))
+	succeeded(t, m.step(proto.Clean, proto.StepEraseMetadata, nil, node))
 	if after := arrays(); len(after) != 1 || len(after[0].Members) != 2 || after[0].UUID == before[0].UUID || bytes.Contains(disktest.Read(t, paths[0]), []byte(disktest.Secret)) {
 		t.Errorf("cleaning left %+v of %+v, or left data outside the array", after, before)
 	}
 
 	halfSkipped := raidNode(mirrorConfig, fmt.Sprintf(`{"skip_block_devices": [{"name": %q}]}`, paths[1]))
-	wantFailure(t, m.step(agentproto.Clean, agentproto.StepDeleteRAID, nil, halfSkipped), "which is skipped")
-	succeeded(t, m.step(agentproto.Deploy, agentproto.StepApplyRAID, map[string]any{"raid_config": node.RAIDConfig}, node))
-	if succeeded(t, m.step(agentproto.Clean, agentproto.StepDeleteRAID, nil, node)); len(arrays()) > 0 {
+	wantFailure(t, m.step(proto.Clean, proto.StepDeleteRAID, nil, halfSkipped), "which is skipped")
+	succeeded(t, m.step(proto.Deploy, proto.StepApplyRAID, map[string]any{"raid_config": node.RAIDConfig}, node))
+	if succeeded(t, m.step(proto.Clean, proto.StepDeleteRAID, nil, node)); len(arrays()) > 0 {
 		t.Errorf("left %+v", arrays())
 	}
-	wantFailure(t, m.step(agentproto.Deploy, "write_image", m.offer(m.URL, []byte("image")), node), "run the step create_configuration")
+	wantFailure(t, m.step(proto.Deploy, "write_image", m.offer(m.URL, []byte("image")), node), "run the step create_configuration")
 }
 
 func TestChoosePlace(t *testing.T) {
@@ -94,13 +94,13 @@ func TestChoosePlace(t *testing.T) {
 		disks, guard.Named = append(disks, d), append(guard.Named, d.Name)
 	}
 	disks[0].Arrays = []string{"system"}
-	volumes, err := agentproto.SoftwareVolumes([]byte(mirrorConfig))
+	volumes, err := proto.SoftwareVolumes([]byte(mirrorConfig))
 	must(t, err)
 	must(t, raid.Create(t.Context(), guard, volumes, disks[:2], raid.Firmware{}))
-	notRoot := []agentproto.Volume{volumes[0]}
+	notRoot := []proto.Volume{volumes[0]}
 	notRoot[0].Root = new(false)
 	for _, c := range []struct {
-		volumes          []agentproto.Volume
+		volumes          []proto.Volume
 		properties, want string
 	}{
 		{volumes, ``, "the array system"},
@@ -111,7 +111,7 @@ func TestChoosePlace(t *testing.T) {
 		{nil, ``, disks[0].Name},
 		{nil, `"skip_block_devices": [{"volume_name": "system"}]`, disks[1].Name},
 	} {
-		policy, err := hardware.RootPolicy(agentproto.Node{Properties: []byte("{" + c.properties + "}")})
+		policy, err := hardware.RootPolicy(proto.Node{Properties: []byte("{" + c.properties + "}")})
 		must(t, err)
 		if got, err := choosePlace(policy, c.volumes, disks); err == nil && got.String() != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, %v; want %s", c.properties, got, err, c.want)
@@ -145,10 +145,10 @@ func TestTheHintedDiskIsWaitedFor(t *testing.T) {
 	a.host = &lateHost{host: a.host}
 	synctest.Test(t, func(t *testing.T) {
 		a.started = time.Now()
-		if got, err := a.rootPlace(t.Context(), agentproto.Node{Properties: fmt.Appendf(nil, `{"root_device": {"name": %q}}`, late)}); got.disk != late {
+		if got, err := a.rootPlace(t.Context(), proto.Node{Properties: fmt.Appendf(nil, `{"root_device": {"name": %q}}`, late)}); got.disk != late {
 			t.Errorf("got %v, %v", got, err)
 		}
-		_, err := a.rootPlace(t.Context(), agentproto.Node{Properties: []byte(`{"root_device": {"serial": "never"}}`)})
+		_, err := a.rootPlace(t.Context(), proto.Node{Properties: []byte(`{"root_device": {"serial": "never"}}`)})
 		if disktest.WantError(t, err, "no root disk matches"); time.Since(a.started) != 10*time.Minute {
 			t.Errorf("gave up after %v", time.Since(a.started))
 		}

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/manager"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // report is the inspection data, with the members that collectors add.
 type report struct {
-	agentproto.Inspection
+	proto.Inspection
 	Configuration struct {
 		Collectors []string       `json:"collectors"`
 		Managers   []managerEntry `json:"managers"`
@@ -26,7 +26,7 @@ type report struct {
 	// added are further members, which replace those above.
 	added map[string]any
 	// neighbours is what LLDP told, once it has been listened for.
-	neighbours map[string][]agentproto.TLV
+	neighbours map[string][]proto.TLV
 }
 
 type managerEntry struct {
@@ -58,9 +58,9 @@ func (r *report) MarshalJSON() ([]byte, error) {
 }
 
 // refreshNICs takes in links and addresses that came after the inventory was made.
-func (r *report) refreshNICs(nics []agentproto.NIC) {
+func (r *report) refreshNICs(nics []proto.NIC) {
 	for _, old := range r.Inventory.Interfaces {
-		if i := slices.IndexFunc(nics, func(nic agentproto.NIC) bool { return nic.Name == old.Name }); i >= 0 {
+		if i := slices.IndexFunc(nics, func(nic proto.NIC) bool { return nic.Name == old.Name }); i >= 0 {
 			nics[i].LLDP = old.LLDP
 		}
 	}
@@ -144,7 +144,7 @@ func (r *report) collectManaged(ctx context.Context, m *manager.Manager, c manag
 // awaitAddresses gives DHCP time, since the server may make ports only for interfaces with an address.
 func (a *Agent) awaitAddresses(ctx context.Context) {
 	s := a.settings
-	waiting := func(nic agentproto.NIC) bool {
+	waiting := func(nic proto.NIC) bool {
 		v6, _ := netip.ParseAddr(string(nic.IPv6Address))
 		return (s.DHCPAll || nic.MACAddress == s.BootMAC) && nic.IPv4Address == "" && !v6.IsGlobalUnicast()
 	}

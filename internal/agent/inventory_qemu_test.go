@@ -18,8 +18,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/burnin"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 )
 
 // shellManager lets the test look around in the guest.
@@ -35,7 +35,7 @@ func (g *guest) shell(script string) string {
 	var r struct {
 		Result struct{ Output []byte } `json:"clean_result"`
 	}
-	must(g.t, json.Unmarshal([]byte(succeeded(g.t, g.step(agentproto.Clean, "sh", members{"script": script}, agentproto.Node{}))), &r))
+	must(g.t, json.Unmarshal([]byte(succeeded(g.t, g.step(proto.Clean, "sh", members{"script": script}, proto.Node{}))), &r))
 	return strings.TrimSpace(string(r.Result.Output))
 }
 
@@ -118,7 +118,7 @@ func TestLongInventoryAndBurnIn(t *testing.T) {
 
 	const variables = "mount -t efivarfs e /mnt; trap 'umount /mnt' EXIT; "
 	g.shell(variables + `printf '\7\0\0\0Panic#1 Part1 secret' > /mnt/dump-type0-1-1-1700000000-D-cfc8fc79-be2e-4ddc-97f0-9f98bfe298a0`)
-	if result := succeeded(t, g.step(agentproto.Clean, "erase_pstore", nil, agentproto.Node{})); !strings.Contains(result, `"removed":1`) || strings.Contains(g.shell(variables+"ls /mnt"), "dump-") {
+	if result := succeeded(t, g.step(proto.Clean, "erase_pstore", nil, proto.Node{})); !strings.Contains(result, `"removed":1`) || strings.Contains(g.shell(variables+"ls /mnt"), "dump-") {
 		t.Errorf("the crash record is still there: %s", result)
 	}
 
@@ -127,13 +127,13 @@ func TestLongInventoryAndBurnIn(t *testing.T) {
 		_, err := burnin.Link{Listener: partner, Partner: "the guest", Patience: patience}.Run(t.Context())
 		written <- err
 	}()
-	node := agentproto.Node{DriverInfo: []byte(`{"agent_burnin_cpu_timeout": 1, "agent_burnin_vm_timeout": 1, "agent_burnin_fio_disk_loops": 2,
+	node := proto.Node{DriverInfo: []byte(`{"agent_burnin_cpu_timeout": 1, "agent_burnin_vm_timeout": 1, "agent_burnin_fio_disk_loops": 2,
 		"agent_burnin_fio_network_runtime": 1, "agent_burnin_fio_network_config": {"role": "reader", "partner": "10.0.3.100"}}`)}
 	for _, c := range [][2]string{
 		{"burnin_network", `"received_bytes":[1-9]`}, {"burnin_cpu", `"workers":2`}, {"burnin_memory", `"bytes":[1-4]\d{8}}`},
 		{"burnin_disk", `nvme0n1","loops":2,"verified_bytes":33554432.*vda","loops":2`},
 	} {
-		if result := succeeded(t, g.step(agentproto.Clean, c[0], nil, node)); !regexp.MustCompile(c[1]).MatchString(result) {
+		if result := succeeded(t, g.step(proto.Clean, c[0], nil, node)); !regexp.MustCompile(c[1]).MatchString(result) {
 			t.Errorf("%s: got %s", c[0], result)
 		}
 	}

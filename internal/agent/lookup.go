@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/mdns"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // postAttempts is how often inspection data is offered before the agent tries a plain lookup too.
@@ -30,7 +30,7 @@ func (a *Agent) register(ctx context.Context) error {
 	}
 	var inspected string
 	for attempt := 0; ; attempt++ {
-		var found agentproto.Lookup
+		var found proto.Lookup
 		var err error
 		if inspection != nil {
 			found, err = a.postInspection(ctx, inspection)
@@ -118,7 +118,7 @@ func (a *Agent) discover(ctx context.Context, service string) (*url.URL, error) 
 }
 
 // lookup finds the node by this machine's addresses, and by found's UUID if it has one.
-func (a *Agent) lookup(ctx context.Context, found *agentproto.Lookup) error {
+func (a *Agent) lookup(ctx context.Context, found *proto.Lookup) error {
 	var macs []string
 	for _, nic := range a.machine.NICs() {
 		if !slices.Contains(macs, nic.MACAddress) {
@@ -149,9 +149,9 @@ func (a *Agent) callbackURLs(ctx context.Context) ([]*url.URL, error) {
 }
 
 // postInspection returns the node and its token or, from a callback URL, only the node's UUID.
-func (a *Agent) postInspection(ctx context.Context, r *report) (agentproto.Lookup, error) {
+func (a *Agent) postInspection(ctx context.Context, r *report) (proto.Lookup, error) {
 	var reply struct {
-		agentproto.Lookup
+		proto.Lookup
 		UUID string `json:"uuid"`
 	}
 	r.refreshNICs(a.machine.NICs())
@@ -169,7 +169,7 @@ func (a *Agent) postInspection(ctx context.Context, r *report) (agentproto.Looku
 	return reply.Lookup, err
 }
 
-func (a *Agent) accept(found agentproto.Lookup) error {
+func (a *Agent) accept(found proto.Lookup) error {
 	if masked(found.Config.Token) {
 		found.Config.Token = a.settings.Token
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/ingot-metal/ingot/internal/agent/manager"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // The agent's own hardware manager. Its version changes when the steps do.
@@ -19,8 +19,8 @@ const (
 	managerVersion = "2"
 )
 
-func stepKinds() []agentproto.StepKind {
-	return []agentproto.StepKind{agentproto.Clean, agentproto.Deploy, agentproto.Service}
+func stepKinds() []proto.StepKind {
+	return []proto.StepKind{proto.Clean, proto.Deploy, proto.Service}
 }
 
 // managers holds the added hardware managers, once they have described themselves.
@@ -107,7 +107,7 @@ func managerVersions(list []*manager.Manager) map[string]string {
 }
 
 // stepsByManager returns the steps of one kind, without those that are overridden.
-func (a *Agent) stepsByManager(list []*manager.Manager, kind agentproto.StepKind) map[string][]step {
+func (a *Agent) stepsByManager(list []*manager.Manager, kind proto.StepKind) map[string][]step {
 	steps := map[string][]step{managerName: a.steps(kind)}
 	for _, m := range list {
 		for _, s := range m.Steps {
@@ -126,7 +126,7 @@ type managedResult struct {
 	Output  json.RawMessage `json:"output"`
 }
 
-func runManaged(m *manager.Manager, s manager.Step, kind agentproto.StepKind) func(context.Context, stepCall) (any, error) {
+func runManaged(m *manager.Manager, s manager.Step, kind proto.StepKind) func(context.Context, stepCall) (any, error) {
 	return func(ctx context.Context, c stepCall) (any, error) {
 		var call manager.Call
 		if err := errors.Join(decode(c.params, &call), decode(c.args, &call.Args)); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // These tests are not parallel: a script cannot be run while a fork elsewhere holds it open for writing.
@@ -42,26 +42,26 @@ func TestManagersAddAndOverrideSteps(t *testing.T) {
 		esac`), script(`{"supported": false}`, "")}, "--allow-destroy", path))
 
 	var listed struct {
-		Steps    map[string][]agentproto.Step `json:"clean_steps"`
-		Versions map[string]string            `json:"hardware_manager_version"`
+		Steps    map[string][]proto.Step `json:"clean_steps"`
+		Versions map[string]string       `json:"hardware_manager_version"`
 	}
-	must(t, json.Unmarshal([]byte(succeeded(t, m.command(agentproto.Clean.ListCommand(), nil))), &listed))
+	must(t, json.Unmarshal([]byte(succeeded(t, m.command(proto.Clean.ListCommand(), nil))), &listed))
 	if own := string(toJSON(t, listed.Steps[managerName])); strings.Contains(own, `"erase_devices"`) || len(listed.Steps["site"]) != 5 ||
 		listed.Steps["site"][0].Priority != 5 || listed.Steps["site"][0].Interface != "deploy" || listed.Versions["site"] != "7" || len(listed.Versions) != 2 {
 		t.Errorf("got %+v", listed)
 	}
-	if result := succeeded(t, m.step(agentproto.Clean, "erase_devices", nil, agentproto.Node{})); disk.IsZero(disktest.Read(t, path)) || !strings.Contains(result, `"manager":"site"`) {
+	if result := succeeded(t, m.step(proto.Clean, "erase_devices", nil, proto.Node{})); disk.IsZero(disktest.Read(t, path)) || !strings.Contains(result, `"manager":"site"`) {
 		t.Errorf("the agent's own step ran: %s", result)
 	}
-	result := succeeded(t, m.step(agentproto.Service, "echo", members{"text": "$(x); 'y"}, agentproto.Node{UUID: testNode}))
+	result := succeeded(t, m.step(proto.Service, "echo", members{"text": "$(x); 'y"}, proto.Node{UUID: testNode}))
 	if !strings.Contains(result, `"output":{"flow":"service","args":{"text":"$(x); 'y"},"node":{"uuid":"`+testNode) {
 		t.Errorf("got %s", result)
 	}
-	wantFailure(t, m.step(agentproto.Service, "echo", nil, agentproto.Node{}), `needs the argument "text"`)
+	wantFailure(t, m.step(proto.Service, "echo", nil, proto.Node{}), `needs the argument "text"`)
 	for name, want := range map[string]string{
 		"echo": "unknown clean step", "fail": "exit status 3: the card is on fire", "hang": "time limit of 50ms", "flood": "more than 4 MiB", "chat": "not JSON",
 	} {
-		wantFailure(t, m.step(agentproto.Clean, name, nil, agentproto.Node{}), want)
+		wantFailure(t, m.step(proto.Clean, name, nil, proto.Node{}), want)
 	}
 }
 
@@ -81,9 +81,9 @@ func TestABrokenManagerStopsEveryStep(t *testing.T) {
 	} {
 		m := newMockServer(t)
 		a := managed(t, m, scripts)
-		_, err := a.listSteps(agentproto.Clean).run(t.Context(), nil)
+		_, err := a.listSteps(proto.Clean).run(t.Context(), nil)
 		disktest.WantError(t, err, want)
-		_, err = a.executeStep(agentproto.Clean).run(t.Context(), []byte(`{"step": {"step": "erase_devices"}}`))
+		_, err = a.executeStep(proto.Clean).run(t.Context(), []byte(`{"step": {"step": "erase_devices"}}`))
 		disktest.WantError(t, err, want)
 		if r := a.inspect(t.Context()); !strings.Contains(r.Error, want) || len(r.Inventory.Interfaces) != 1 {
 			t.Errorf("the inspection has the error %q, want %q", r.Error, want)
@@ -128,9 +128,9 @@ func TestTheExampleManager(t *testing.T) {
 	if data := string(receive(m, "inspection", m.callbacks)); !strings.Contains(data, `"ecc":{"corrected":5,"uncorrected":0}`) {
 		t.Errorf("got %s", data)
 	}
-	succeeded(t, m.step(agentproto.Clean, "check_ecc", members{"max_corrected": 5}, agentproto.Node{}))
-	wantFailure(t, m.step(agentproto.Clean, "check_ecc", nil, agentproto.Node{}), "5 corrected")
-	wantFailure(t, m.step(agentproto.Clean, "check_ecc", members{"max_corrected": "many"}, agentproto.Node{}), "whole number")
+	succeeded(t, m.step(proto.Clean, "check_ecc", members{"max_corrected": 5}, proto.Node{}))
+	wantFailure(t, m.step(proto.Clean, "check_ecc", nil, proto.Node{}), "5 corrected")
+	wantFailure(t, m.step(proto.Clean, "check_ecc", members{"max_corrected": "many"}, proto.Node{}), "whole number")
 	writeFile(t, edac+"/mc1/ue_count", "1\n")
-	wantFailure(t, m.step(agentproto.Service, "check_ecc", members{"max_corrected": 5}, agentproto.Node{}), "1 uncorrected")
+	wantFailure(t, m.step(proto.Service, "check_ecc", members{"max_corrected": 5}, proto.Node{}), "1 uncorrected")
 }

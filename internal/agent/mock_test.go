@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 type mockServer struct {
 	*httptest.Server
 	t           *testing.T
-	beats       chan agentproto.Heartbeat
+	beats       chan proto.Heartbeat
 	inspections chan report
 	// callbacks are the posts to ironic-inspector's route.
 	callbacks chan json.RawMessage
@@ -51,12 +51,12 @@ type mockServer struct {
 	dial string
 	// gone is closed if the agent can no longer call.
 	gone   <-chan struct{}
-	agent  agentproto.Heartbeat
+	agent  proto.Heartbeat
 	client *http.Client
 }
 
 func newMockServer(t *testing.T) *mockServer {
-	m := &mockServer{t: t, beats: make(chan agentproto.Heartbeat, 1000), inspections: make(chan report, 100), callbacks: make(chan json.RawMessage, 100), files: map[string][]byte{}}
+	m := &mockServer{t: t, beats: make(chan proto.Heartbeat, 1000), inspections: make(chan report, 100), callbacks: make(chan json.RawMessage, 100), files: map[string][]byte{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"default_version": {"version": "1.%d"}}`, cmp.Or(m.version.Load(), 96))
@@ -85,7 +85,7 @@ func newMockServer(t *testing.T) *mockServer {
 		if have, want := r.Header.Get("X-OpenStack-Ironic-API-Version"), fmt.Sprint("1.", cmp.Or(m.version.Load(), 84)); have != want {
 			t.Errorf("a heartbeat in version %s, not %s", have, want)
 		}
-		var beat agentproto.Heartbeat
+		var beat proto.Heartbeat
 		if json.NewDecoder(r.Body).Decode(&beat) == nil {
 			m.beats <- beat
 		}
@@ -111,12 +111,12 @@ func (m *mockServer) lookup(w http.ResponseWriter, r *http.Request) {
 		m.refusals = m.refusals[1:]
 		return
 	}
-	config := agentproto.Config{HeartbeatTimeout: 3600, Token: testToken}
+	config := proto.Config{HeartbeatTimeout: 3600, Token: testToken}
 	if m.revealed {
-		config.Token = agentproto.Masked
+		config.Token = proto.Masked
 	}
 	m.revealed = true
-	_ = json.NewEncoder(w).Encode(agentproto.Lookup{Node: agentproto.Node{UUID: testNode}, Config: config})
+	_ = json.NewEncoder(w).Encode(proto.Lookup{Node: proto.Node{UUID: testNode}, Config: config})
 }
 
 func (m *mockServer) fingerprint() string {
@@ -124,12 +124,12 @@ func (m *mockServer) fingerprint() string {
 }
 
 // offer serves an image, and returns the arguments that deploy it from base.
-func (m *mockServer) offer(base string, image []byte) agentproto.WriteImageArgs {
+func (m *mockServer) offer(base string, image []byte) proto.WriteImageArgs {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	sum := fmt.Sprintf("%x", sha256.Sum256(image))
 	m.files[sum] = image
-	return agentproto.WriteImageArgs{Image: agentproto.ImageInfo{URLs: []string{base + "/files/" + sum + "?signature=hush"}, Checksum: sum}}
+	return proto.WriteImageArgs{Image: proto.ImageInfo{URLs: []string{base + "/files/" + sum + "?signature=hush"}, Checksum: sum}}
 }
 
 func receive[T any](m *mockServer, what string, c <-chan T) (v T) {
@@ -176,9 +176,9 @@ func (m *mockServer) request(method, path string, body, reply any) int {
 	return resp.StatusCode
 }
 
-func (m *mockServer) command(name string, params any) (c agentproto.Command) {
+func (m *mockServer) command(name string, params any) (c proto.Command) {
 	m.t.Helper()
-	body := agentproto.Request{Name: name, Params: toJSON(m.t, params)}
+	body := proto.Request{Name: name, Params: toJSON(m.t, params)}
 	if status := m.request(http.MethodPost, "/v1/commands/?wait=false&agent_token="+testToken, body, &c); status != http.StatusOK {
 		m.t.Fatalf("%s: HTTP %d", name, status)
 	}
@@ -186,19 +186,19 @@ func (m *mockServer) command(name string, params any) (c agentproto.Command) {
 }
 
 // step runs a step, and relies on the heartbeat that must follow it.
-func (m *mockServer) step(kind agentproto.StepKind, name string, args any, node agentproto.Node) agentproto.Command {
+func (m *mockServer) step(kind proto.StepKind, name string, args any, node proto.Node) proto.Command {
 	m.t.Helper()
-	c := m.command(kind.ExecuteCommand(), agentproto.StepParams{Node: node, Step: &agentproto.Step{Interface: "deploy", Name: name, Args: toJSON(m.t, args)}})
-	for ended := false; !ended; ended = c.Status != agentproto.Running {
+	c := m.command(kind.ExecuteCommand(), proto.StepParams{Node: node, Step: &proto.Step{Interface: "deploy", Name: name, Args: toJSON(m.t, args)}})
+	for ended := false; !ended; ended = c.Status != proto.Running {
 		receive(m, "heartbeat after "+name, m.beats)
 		m.request(http.MethodGet, "/v1/commands/"+c.ID+"?agent_token="+testToken, nil, &c)
 	}
 	return c
 }
 
-func succeeded(t *testing.T, c agentproto.Command) string {
+func succeeded(t *testing.T, c proto.Command) string {
 	t.Helper()
-	if c.Status != agentproto.Succeeded {
+	if c.Status != proto.Succeeded {
 		t.Fatalf("%s: %s: %+v", c.Name, c.Status, c.Error)
 	}
 	return string(c.Result)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/boot"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // option is one setting. Its name is that of the flag and, with underscores, of
@@ -30,9 +30,9 @@ const paramToken = "ipa-agent-token"
 func (s *Settings) options() []option {
 	const day = 86400
 	return []option{
-		{"api-url", agentproto.ParamAPIURL, text(&s.APIURL), "", "the server's `URL`, several with commas, or mdns"},
-		{"api-fingerprint", agentproto.ParamFingerprint, text(&s.fingerprint), "", "SHA-256 of the server's certificate, in `hex`"},
-		{"boot-id", agentproto.ParamBootID, text(&s.BootID), "", "the `ID` that the server's boot script gives this boot"},
+		{"api-url", proto.ParamAPIURL, text(&s.APIURL), "", "the server's `URL`, several with commas, or mdns"},
+		{"api-fingerprint", proto.ParamFingerprint, text(&s.fingerprint), "", "SHA-256 of the server's certificate, in `hex`"},
+		{"boot-id", proto.ParamBootID, text(&s.BootID), "", "the `ID` that the server's boot script gives this boot"},
 		{"ironic-api-version", "ipa-ironic-api-version", text(&s.APIVersion), "", "the API `version` to use (default the server's, up to 1.84)"},
 		{"use-mdns", "ipa-use-mdns", boolean(&s.UseMDNS), "", "find the server by multicast DNS if no URL is given"},
 		{"agent-token", paramToken, text(&s.Token), "", "a `token` that came with the boot media"},
@@ -57,7 +57,7 @@ func (s *Settings) options() []option {
 
 		{"boot-interface", "BOOTIF", text(&s.BootInterface), "", "`MAC` of the interface that booted"},
 		{"inspection-callback-url", "ipa-inspection-callback-url", text(&s.CallbackURL), "", "post inspection data to this `URL`, several with commas, or mdns"},
-		{"inspection-collectors", agentproto.ParamCollectors, list(&s.Collectors), "", "post inspection data from these `collectors`"},
+		{"inspection-collectors", proto.ParamCollectors, list(&s.Collectors), "", "post inspection data from these `collectors`"},
 		{"inspection-benchmarks", "ipa-inspection-benchmarks", list(&s.Benchmarks), "", "`benchmarks` for extra-hardware: cpu, mem, disk"},
 		{"benchmark-time", "ingot-benchmark-time", seconds(&s.BenchmarkTime, 0.001, 3600), "2", "`seconds` for each measurement of a benchmark"},
 		{"inspection-dhcp-wait-timeout", "ipa-inspection-dhcp-wait-timeout", seconds(&s.DHCPWait, 0, 3600), "60", "`seconds` to wait for addresses before an inspection"},

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ingot-metal/ingot/internal/agent/kmod"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 func (a *Agent) pstoreStep() step {
-	return step{Step: agentproto.Step{Name: "erase_pstore", Abortable: true}, kinds: []agentproto.StepKind{agentproto.Clean}, run: a.erasePstore}
+	return step{Step: proto.Step{Name: "erase_pstore", Abortable: true}, kinds: []proto.StepKind{proto.Clean}, run: a.erasePstore}
 }
 
 type pstoreResult struct {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 )
 
 const (
@@ -117,7 +117,7 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 	inv := data.Inventory
 	t.Logf("inventory: %s", toJSON(t, inv))
 	if data.Error != "" || len(data.Logs) == 0 || len(inv.Disks) != len(disks) || inv.Memory.PhysicalMB != 512 || inv.CPU.Count != 1 ||
-		inv.SystemVendor.SerialNumber != "SN1" || inv.Boot != (agentproto.Boot{CurrentBootMode: "bios", PXEInterface: "01-52-54-00-12-34-56"}) ||
+		inv.SystemVendor.SerialNumber != "SN1" || inv.Boot != (proto.Boot{CurrentBootMode: "bios", PXEInterface: "01-52-54-00-12-34-56"}) ||
 		len(inv.Interfaces) != 1 || inv.Interfaces[0].IPv4Address != "10.0.2.15" || g.agent.CallbackURL != "https://10.0.2.15:9999" {
 		t.Errorf("wrong inspection: error %q, callback %s", data.Error, g.agent.CallbackURL)
 	}
@@ -128,16 +128,16 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 	must(t, os.WriteFile(raw, content, 0o600))
 	disktest.Run(t, "", "sgdisk", "-n1:2048:+36M", raw)
 	disktest.Run(t, "", "qemu-img", "convert", "-c", "-O", "qcow2", raw, raw+".qcow2")
-	hinted := agentproto.Node{Properties: []byte(`{"root_device": {"wwn": "0x5000c50000000001", "serial": "SATA", "model": "A model with a long name"}}`)}
+	hinted := proto.Node{Properties: []byte(`{"root_device": {"wwn": "0x5000c50000000001", "serial": "SATA", "model": "A model with a long name"}}`)}
 	for _, image := range []string{raw + ".qcow2", raw} {
-		succeeded(t, g.step(agentproto.Deploy, "write_image", g.offer(guestAPI, disktest.Read(t, image)), hinted))
+		succeeded(t, g.step(proto.Deploy, "write_image", g.offer(guestAPI, disktest.Read(t, image)), hinted))
 		if !bytes.Equal(disktest.Read(t, disks[0])[disk.MiB:39*disk.MiB], content[disk.MiB:39*disk.MiB]) {
 			t.Errorf("the disk does not hold %s", image)
 		}
 	}
 
-	succeeded(t, g.step(agentproto.Clean, "erase_devices_metadata", nil, agentproto.Node{}))
-	result := succeeded(t, g.step(agentproto.Clean, "erase_devices", nil, agentproto.Node{}))
+	succeeded(t, g.step(proto.Clean, "erase_devices_metadata", nil, proto.Node{}))
+	result := succeeded(t, g.step(proto.Clean, "erase_devices", nil, proto.Node{}))
 	if strings.Count(result, `"method":"overwrite"`) != 4 || !strings.Contains(result, `"method":"nvme-format-user-data"`) {
 		t.Errorf("wrong methods: %s", result)
 	}
@@ -147,8 +147,8 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 		}
 	}
 
-	succeeded(t, g.command(agentproto.CommandSync, nil))
-	succeeded(t, g.command(agentproto.CommandLockdown, nil))
+	succeeded(t, g.command(proto.CommandSync, nil))
+	succeeded(t, g.command(proto.CommandLockdown, nil))
 	g.awaitConsole("the agent has stopped for good", 1)
 	if !strings.Contains(g.console(), "locked down") || strings.Contains(g.console(), testToken) || strings.Contains(g.console(), "hush") {
 		t.Error("the console lacks the lockdown, or shows a secret")
@@ -165,10 +165,10 @@ func rescueStory(t *testing.T, r ramdisk.Result) {
 	must(t, os.WriteFile(filepath.Join(files, "note"), []byte("rescued"), 0o600))
 	disktest.Run(t, "", "mkfs.ext4", "-qF", "-d", files, g.addDisk("ROOT", 16, "virtio-blk-pci"))
 	g.boot(r, "virtio-net-pci", "")
-	if logs := succeeded(t, g.command(agentproto.CommandCollectLogs, nil)); len(logs) < 4096 {
+	if logs := succeeded(t, g.command(proto.CommandCollectLogs, nil)); len(logs) < 4096 {
 		t.Errorf("the logs are too short to hold the kernel's: %s", logs)
 	}
-	succeeded(t, g.command(agentproto.CommandFinalizeRescue, agentproto.RescueParams{Password: "open sesame"}))
+	succeeded(t, g.command(proto.CommandFinalizeRescue, proto.RescueParams{Password: "open sesame"}))
 
 	shell := func(script string) (string, error) {
 		client, err := ssh.Dial("tcp", g.ssh, &ssh.ClientConfig{User: "rescue", Auth: []ssh.AuthMethod{ssh.Password("open sesame")}, HostKeyCallback: ssh.InsecureIgnoreHostKey()})

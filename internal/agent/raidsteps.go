@@ -11,28 +11,28 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
 	"github.com/ingot-metal/ingot/internal/agent/image"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/raid"
-	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 func (a *Agent) raidSteps() []step {
 	const raidInterface = "raid"
-	maintenance := []agentproto.StepKind{agentproto.Clean, agentproto.Service}
+	maintenance := []proto.StepKind{proto.Clean, proto.Service}
 	return []step{
-		{Step: agentproto.Step{Interface: raidInterface, Name: agentproto.StepCreateRAID, ArgsInfo: map[string]agentproto.ArgInfo{
+		{Step: proto.Step{Interface: raidInterface, Name: proto.StepCreateRAID, ArgsInfo: map[string]proto.ArgInfo{
 			"create_root_volume":     {Description: "Whether to create the volume that is marked is_root_volume. The default is true."},
 			"create_nonroot_volumes": {Description: "Whether to create the other volumes. The default is true."},
 		}}, kinds: maintenance, run: a.createRAID},
-		{Step: agentproto.Step{Interface: raidInterface, Name: agentproto.StepDeleteRAID}, kinds: maintenance, run: a.deleteRAID},
-		{Step: agentproto.Step{Interface: raidInterface, Name: agentproto.StepApplyRAID, ArgsInfo: map[string]agentproto.ArgInfo{
+		{Step: proto.Step{Interface: raidInterface, Name: proto.StepDeleteRAID}, kinds: maintenance, run: a.deleteRAID},
+		{Step: proto.Step{Interface: raidInterface, Name: proto.StepApplyRAID, ArgsInfo: map[string]proto.ArgInfo{
 			"raid_config":     {Description: "The RAID configuration to apply.", Required: true},
 			"delete_existing": {Description: "Whether to delete the present arrays first. The default is true."},
-		}}, kinds: []agentproto.StepKind{agentproto.Deploy, agentproto.Service}, run: a.applyRAID},
+		}}, kinds: []proto.StepKind{proto.Deploy, proto.Service}, run: a.applyRAID},
 	}
 }
 
 // raidDisks returns the disks that arrays may be made on, and all the disks.
-func (a *Agent) raidDisks(ctx context.Context, node agentproto.Node) (usable, all []hardware.Disk, err error) {
+func (a *Agent) raidDisks(ctx context.Context, node proto.Node) (usable, all []hardware.Disk, err error) {
 	policy, err := hardware.SkipPolicy(node)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +44,7 @@ func (a *Agent) raidDisks(ctx context.Context, node agentproto.Node) (usable, al
 }
 
 func (a *Agent) createRAID(ctx context.Context, c stepCall) (any, error) {
-	config, err := agentproto.FilterRAID(c.node.TargetRAIDConfig, c.args)
+	config, err := proto.FilterRAID(c.node.TargetRAIDConfig, c.args)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (a *Agent) createRAID(ctx context.Context, c stepCall) (any, error) {
 }
 
 func (a *Agent) applyRAID(ctx context.Context, c stepCall) (any, error) {
-	args := agentproto.ApplyRAIDArgs{DeleteExisting: true}
+	args := proto.ApplyRAIDArgs{DeleteExisting: true}
 	if err := decode(c.args, &args); err != nil {
 		return nil, fmt.Errorf("invalid arguments: %w", err)
 	}
@@ -60,8 +60,8 @@ func (a *Agent) applyRAID(ctx context.Context, c stepCall) (any, error) {
 }
 
 // build returns the configuration, which the server keeps as raid_config.
-func (a *Agent) build(ctx context.Context, node agentproto.Node, config json.RawMessage, deleteFirst bool) (any, error) {
-	volumes, err := agentproto.SoftwareVolumes(config)
+func (a *Agent) build(ctx context.Context, node proto.Node, config json.RawMessage, deleteFirst bool) (any, error) {
+	volumes, err := proto.SoftwareVolumes(config)
 	if err != nil {
 		return nil, err
 	} else if len(volumes) == 0 {
@@ -101,7 +101,7 @@ func (a *Agent) refuseShared(paths []string) error {
 }
 
 // firmware goes by what the node asks for, and else by how the ramdisk was booted.
-func (a *Agent) firmware(node agentproto.Node) raid.Firmware {
+func (a *Agent) firmware(node proto.Node) raid.Firmware {
 	mode := node.Capability("boot_mode")
 	return raid.Firmware{UEFI: mode == "uefi" || mode != "bios" && a.underUEFI(), GPT: node.Capability("disk_label") == "gpt"}
 }
@@ -156,8 +156,8 @@ func (a *Agent) keepingArrays(run func(context.Context, stepCall) (any, error)) 
 	}
 }
 
-func (a *Agent) restoreArrays(ctx context.Context, node agentproto.Node) error {
-	volumes, err := agentproto.SoftwareVolumes(node.RAIDConfig)
+func (a *Agent) restoreArrays(ctx context.Context, node proto.Node) error {
+	volumes, err := proto.SoftwareVolumes(node.RAIDConfig)
 	if err != nil || len(volumes) == 0 {
 		return err
 	}
@@ -169,7 +169,7 @@ func (a *Agent) restoreArrays(ctx context.Context, node agentproto.Node) error {
 	if err != nil {
 		return err
 	}
-	volumes = slices.DeleteFunc(volumes, func(v agentproto.Volume) bool {
+	volumes = slices.DeleteFunc(volumes, func(v proto.Volume) bool {
 		_, skipped := raid.Named(kept, v.Name)
 		return skipped
 	})
@@ -178,7 +178,7 @@ func (a *Agent) restoreArrays(ctx context.Context, node agentproto.Node) error {
 
 // writeArray runs the array only while the image is written, so that every
 // other step finds plain disks.
-func (a *Agent) writeArray(ctx context.Context, w image.Writer, array raid.Array, args agentproto.WriteImageArgs) (image.Result, error) {
+func (a *Agent) writeArray(ctx context.Context, w image.Writer, array raid.Array, args proto.WriteImageArgs) (image.Result, error) {
 	running, err := array.Start(ctx, a.host.guard(), a.loadModule)
 	if err != nil {
 		return image.Result{}, err

@@ -19,7 +19,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
 	"github.com/ingot-metal/ingot/internal/agent/nettest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const testMAC = "52:54:00:00:00:01"
@@ -64,7 +64,7 @@ func TestVersionsAreNegotiated(t *testing.T) {
 	wantStatus(t, &http.Transport{}, beat.CallbackURL)
 }
 
-func firstBeat(t *testing.T, m *mockServer, a *Agent) agentproto.Heartbeat {
+func firstBeat(t *testing.T, m *mockServer, a *Agent) proto.Heartbeat {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan struct{})
 	go func() {
@@ -224,7 +224,7 @@ func TestACommandSentTwiceRunsOnce(t *testing.T) {
 	}}
 	start(t, m, a)
 	first, during := m.command("test.slow", members{"n": 1}), m.command("test.slow", members{"n": 1})
-	other := agentproto.Request{Name: "test.slow", Params: []byte(`{"n": 2}`)}
+	other := proto.Request{Name: "test.slow", Params: []byte(`{"n": 2}`)}
 	if got := m.request(http.MethodPost, "/v1/commands/?agent_token="+testToken, other, &fault{}); got != http.StatusConflict {
 		t.Errorf("another command got %d", got)
 	}
@@ -234,9 +234,9 @@ func TestACommandSentTwiceRunsOnce(t *testing.T) {
 		t.Errorf("it ran %d times", runs.Load())
 	}
 	// Once the result has been read, the same request is new work.
-	m.request(http.MethodGet, "/v1/commands/?agent_token="+testToken, nil, &agentproto.CommandList{})
-	var again agentproto.Command
-	m.request(http.MethodPost, "/commands/?wait=true&agent_token="+testToken, agentproto.Request{Name: "test.slow", Params: []byte(`{"n":1}`)}, &again)
+	m.request(http.MethodGet, "/v1/commands/?agent_token="+testToken, nil, &proto.CommandList{})
+	var again proto.Command
+	m.request(http.MethodPost, "/commands/?wait=true&agent_token="+testToken, proto.Request{Name: "test.slow", Params: []byte(`{"n":1}`)}, &again)
 	if again.ID == first.ID || succeeded(t, again) != "2" {
 		t.Errorf("got %+v", again)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/raid"
-	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 // place is where an image goes: a disk, or else an array.
@@ -27,12 +27,12 @@ func (p place) String() string {
 }
 
 // rootPlace gives a late disk time to appear.
-func (a *Agent) rootPlace(ctx context.Context, node agentproto.Node) (place, error) {
+func (a *Agent) rootPlace(ctx context.Context, node proto.Node) (place, error) {
 	policy, err := hardware.RootPolicy(node)
 	if err != nil {
 		return place{}, err
 	}
-	volumes, err := agentproto.SoftwareVolumes(node.RAIDConfig)
+	volumes, err := proto.SoftwareVolumes(node.RAIDConfig)
 	if err != nil {
 		return place{}, fmt.Errorf("raid_config: %w", err)
 	}
@@ -54,7 +54,7 @@ func (a *Agent) rootPlace(ctx context.Context, node agentproto.Node) (place, err
 
 // choosePlace takes only the arrays that the node is known to have. Any other
 // was made by a tenant, and its disks count as plain ones.
-func choosePlace(policy hardware.Policy, volumes []agentproto.Volume, disks []hardware.Disk) (place, error) {
+func choosePlace(policy hardware.Policy, volumes []proto.Volume, disks []hardware.Disk) (place, error) {
 	if len(volumes) == 0 {
 		root, err := policy.RootDisk(disks)
 		return place{disk: root.Name}, err
@@ -74,7 +74,7 @@ func choosePlace(policy hardware.Policy, volumes []agentproto.Volume, disks []ha
 		return place{array: &array}, nil
 	}
 	holder := func(d hardware.Disk) int {
-		return slices.IndexFunc(volumes, func(v agentproto.Volume) bool {
+		return slices.IndexFunc(volumes, func(v proto.Volume) bool {
 			array, _ := raid.Named(arrays, v.Name)
 			return slices.Contains(array.Disks(), d.Preferred(disks).Name)
 		})

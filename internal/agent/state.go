@@ -10,17 +10,17 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // state is what a restarted agent must remember. The server reveals the token only once.
 type state struct {
 	APIURL string `json:"api_url"`
 	// Discovered is the server that mDNS named.
-	Discovered  string            `json:"discovered"`
-	NodeUUID    string            `json:"node_uuid"`
-	Config      agentproto.Config `json:"config"`
-	Certificate certificate       `json:"certificate"`
+	Discovered  string       `json:"discovered"`
+	NodeUUID    string       `json:"node_uuid"`
+	Config      proto.Config `json:"config"`
+	Certificate certificate  `json:"certificate"`
 
 	// After these, the agent never serves commands again.
 	LockedDown bool               `json:"locked_down"`

@@ -10,27 +10,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // step is an in-band step and the flows that offer it.
 type step struct {
-	agentproto.Step
-	kinds []agentproto.StepKind
+	proto.Step
+	kinds []proto.StepKind
 	// run may return, beside an error, a result that says how far it came.
 	run func(context.Context, stepCall) (any, error)
 }
 
 // stepCall is what a step is run with.
 type stepCall struct {
-	node agentproto.Node
+	node proto.Node
 	args json.RawMessage
 	// params are all of the command's, for members that the node type lacks.
 	params json.RawMessage
 }
 
 // steps lists the agent's own.
-func (a *Agent) steps(kind agentproto.StepKind) []step {
+func (a *Agent) steps(kind proto.StepKind) []step {
 	all := slices.Concat(a.eraseSteps(), []step{a.pstoreStep()}, a.burnInSteps(), a.imageSteps())
 	return slices.DeleteFunc(all, func(s step) bool { return !slices.Contains(s.kinds, kind) })
 }
@@ -38,13 +38,13 @@ func (a *Agent) steps(kind agentproto.StepKind) []step {
 // members builds the results whose keys depend on the kind of step.
 type members map[string]any
 
-func (a *Agent) listSteps(kind agentproto.StepKind) handler {
+func (a *Agent) listSteps(kind proto.StepKind) handler {
 	return handler{run: func(ctx context.Context, _ json.RawMessage) (any, error) {
 		added, err := a.addedManagers(ctx)
 		if err != nil {
 			return nil, err
 		}
-		offered := map[string][]agentproto.Step{}
+		offered := map[string][]proto.Step{}
 		for owner, steps := range a.stepsByManager(added, kind) {
 			for _, s := range steps {
 				s.Interface = cmp.Or(s.Interface, "deploy")
@@ -55,17 +55,17 @@ func (a *Agent) listSteps(kind agentproto.StepKind) handler {
 	}}
 }
 
-func (a *Agent) executeStep(kind agentproto.StepKind) handler {
+func (a *Agent) executeStep(kind proto.StepKind) handler {
 	return handler{background: true, run: func(ctx context.Context, raw json.RawMessage) (any, error) {
-		var p agentproto.StepParams
+		var p proto.StepParams
 		if err := json.Unmarshal(raw, &p); err != nil {
 			return nil, fmt.Errorf("invalid parameters: %w", err)
 		}
 		if p.Step == nil {
 			return nil, errors.New("the parameters name no step")
 		}
-		listed := map[agentproto.StepKind]json.RawMessage{
-			agentproto.Clean: p.CleanVersion, agentproto.Deploy: p.DeployVersion, agentproto.Service: p.ServiceVersion,
+		listed := map[proto.StepKind]json.RawMessage{
+			proto.Clean: p.CleanVersion, proto.Deploy: p.DeployVersion, proto.Service: p.ServiceVersion,
 		}[kind]
 		added, err := a.addedManagers(ctx)
 		if err != nil {
@@ -88,14 +88,14 @@ func (a *Agent) executeStep(kind agentproto.StepKind) handler {
 			return nil, err
 		}
 		a.log.Info("step finished", "step", s.Name)
-		if kind == agentproto.Deploy {
+		if kind == proto.Deploy {
 			p.Step.Args = nil // they hold signed URLs and the config drive
 		}
 		return members{string(kind) + "_result": result, string(kind) + "_step": p.Step}, nil
 	}}
 }
 
-func findStep(steps []step, kind agentproto.StepKind, want agentproto.Step) (step, error) {
+func findStep(steps []step, kind proto.StepKind, want proto.Step) (step, error) {
 	var names []string
 	for _, s := range steps {
 		if names = append(names, s.Name); s.Name != want.Name {

@@ -7,15 +7,15 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/rescue"
-	"github.com/ingot-metal/ingot/internal/agentproto"
 )
 
 func (a *Agent) handlers() map[string]handler {
 	handlers := map[string]handler{
-		agentproto.CommandCollectLogs: {run: func(context.Context, json.RawMessage) (any, error) {
+		proto.CommandCollectLogs: {run: func(context.Context, json.RawMessage) (any, error) {
 			tarball, err := a.logTarball()
-			return agentproto.Logs{Tarball: tarball}, err
+			return proto.Logs{Tarball: tarball}, err
 		}},
 		"poll.get_hardware_info": {run: func(ctx context.Context, _ json.RawMessage) (any, error) {
 			inventory, _, err := a.inventory(ctx)
@@ -24,8 +24,8 @@ func (a *Agent) handlers() map[string]handler {
 		"poll.set_node_info": {run: func(context.Context, json.RawMessage) (any, error) {
 			return nil, errors.New("this agent gets its node from lookup, and has no standalone mode")
 		}},
-		agentproto.CommandLockdown:       {run: a.requestLockdown, final: true},
-		agentproto.CommandFinalizeRescue: {run: a.finalizeRescue, final: true},
+		proto.CommandLockdown:       {run: a.requestLockdown, final: true},
+		proto.CommandFinalizeRescue: {run: a.finalizeRescue, final: true},
 	}
 	maps.Copy(handlers, a.imageCommands())
 	for _, kind := range stepKinds() {
@@ -51,7 +51,7 @@ func (a *Agent) finalizeRescue(_ context.Context, raw json.RawMessage) (any, err
 	if err := a.host.owned(); err != nil {
 		return nil, err
 	}
-	var p agentproto.RescueParams
+	var p proto.RescueParams
 	if json.Unmarshal(raw, &p) != nil {
 		return nil, errors.New("rescue_password must be a string, and hashed true or false")
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/attest"
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/model/attest"
 )
 
 func (a *app) certificateCommand() *cobra.Command {

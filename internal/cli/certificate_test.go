@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/ingot-metal/ingot/internal/attest"
+	"github.com/ingot-metal/ingot/internal/model/attest"
 )
 
 func signedErase(t *testing.T, key ed25519.PrivateKey, status, method string) string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/attest"
+	"github.com/ingot-metal/ingot/internal/model/attest"
 )
 
 // A verification is the result of verify in JSON.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // sameSituation reports whether an answer given for one reading of a node still

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/manifest"
-	"github.com/ingot-metal/ingot/internal/takeover"
+	"github.com/ingot-metal/ingot/internal/cli/ironicimport"
+	"github.com/ingot-metal/ingot/internal/model/manifest"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -56,12 +56,12 @@ ingot import --from-cloud old --secrets passwords.csv --skip db7`, func(ctx cont
 	return command
 }
 
-func (a *app) readIronic(ctx context.Context, skip []string) (*takeover.Snapshot, error) {
+func (a *app) readIronic(ctx context.Context, skip []string) (*ironicimport.Snapshot, error) {
 	api, err := a.connect()
 	if err != nil {
 		return nil, err
 	}
-	source, err := takeover.Open(ctx, api, os.Getenv("IRONIC_TOKEN"))
+	source, err := ironicimport.Open(ctx, api, os.Getenv("IRONIC_TOKEN"))
 	if err != nil {
 		return nil, err
 	}

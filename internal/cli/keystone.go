@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/openstack"
 )
 

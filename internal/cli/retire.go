@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/attest"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // A slip in a negated condition chooses the very nodes that were to be spared.

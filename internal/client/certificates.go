@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/attest"
+	"github.com/ingot-metal/ingot/internal/model/attest"
 )
 
 // CertificatesPath is the collection of erase certificates.

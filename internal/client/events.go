@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // EventKind says what an Event is.

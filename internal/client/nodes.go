@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // NodeSpec holds the fields that a node can be created with. The server

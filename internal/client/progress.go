@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Progress is how far the work on a node has come. Operation is empty at rest.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // BootSettings say how the firmware boots. A zero field is one that the BMC

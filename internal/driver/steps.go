@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Stepper is an Interface that offers out-of-band steps.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/internal/lab/tenant"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
 )
 
 // Assets are the files that labs only read, so several can share them.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/internal/lab/tenant"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
 )
 
 const imagesVariable = "INGOT_LAB_TEST_IMAGES"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Record is what every stored resource has.

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Step is one entry of a plan, a runbook or a deploy template.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 const subjectHeader = "X-Subject-Token"

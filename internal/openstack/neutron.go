@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // Neutron reads networks, and changes ports.

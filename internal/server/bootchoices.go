@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/publish"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/ipxe"
 	"github.com/ingot-metal/ingot/internal/driver/mediaboot"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/netboot/publish"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // networkBoot lists the boot interfaces that need nothing of the BMC.

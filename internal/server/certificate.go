@@ -17,7 +17,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/durable"
+	"github.com/ingot-metal/ingot/internal/sys/atomicfile"
 )
 
 const (
@@ -49,7 +49,7 @@ func (s *Server) shareAgentCertificate(ctx context.Context) error {
 		s.log.Warn("this file replaces the certificate that agents pin; restart any other servers to make them use it", "file", path)
 		return db.ReplaceSharedKey(ctx, agentCertificateFile, local)
 	case !own && !bytes.Equal(local, wanted):
-		return durable.WriteFile(path, wanted)
+		return atomicfile.WriteFile(path, wanted)
 	}
 	return nil
 }

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/control/flow"
+	"github.com/ingot-metal/ingot/internal/control/images"
+	"github.com/ingot-metal/ingot/internal/control/neutron"
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/fabric"
-	"github.com/ingot-metal/ingot/internal/flow"
-	"github.com/ingot-metal/ingot/internal/imagecache"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/openstack"
 )
 
@@ -23,7 +23,7 @@ func (s *Server) joinCloud(c *config.Config, flows *flow.Flows) (err error) {
 		if flows.Glance, err = openstack.NewGlance(c.Glance.Service); err != nil {
 			return fmt.Errorf("[glance]: %w", err)
 		}
-		flows.Images = &imagecache.Cache{
+		flows.Images = &images.Cache{
 			Dir: filepath.Join(c.Default.StatePath, "glance-images"), Download: flows.Glance.Download,
 			MaxBytes: int64(c.PXE.CacheMiB) << 20, Lifetime: c.PXE.CacheLifetime(),
 		}
@@ -32,7 +32,7 @@ func (s *Server) joinCloud(c *config.Config, flows *flow.Flows) (err error) {
 	if !c.Neutron.InUse() {
 		return nil
 	}
-	neutron, err := openstack.NewNeutron(c.Neutron.Service)
+	service, err := openstack.NewNeutron(c.Neutron.Service)
 	if err != nil {
 		return fmt.Errorf("[neutron]: %w", err)
 	}
@@ -41,7 +41,7 @@ func (s *Server) joinCloud(c *config.Config, flows *flow.Flows) (err error) {
 	if err != nil {
 		return err
 	}
-	flows.Fabric = &fabric.Fabric{Neutron: neutron, Config: c.Neutron, Store: flows.Store, Mark: fmt.Sprintf("ingot-%x", mark[:8])}
+	flows.Fabric = &neutron.Fabric{Neutron: service, Config: c.Neutron, Store: flows.Store, Mark: fmt.Sprintf("ingot-%x", mark[:8])}
 	if c.Netboot.Serving() {
 		address, err := bootAddress(c.Netboot)
 		flows.BootServer = netip.AddrPortFrom(address, uint16(c.Netboot.HTTPPort))

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ingot-metal/ingot/internal/auth/policy"
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/openstack"
+	"github.com/ingot-metal/ingot/internal/server/auth/policy"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 

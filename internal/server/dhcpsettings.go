@@ -7,9 +7,9 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/netboot"
-	"github.com/ingot-metal/ingot/internal/netboot/dhcp"
+	"github.com/ingot-metal/ingot/internal/boot/netboot"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/dhcp"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // bootAddress is the address on which machines find the boot services.

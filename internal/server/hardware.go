@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/fake"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/driver/ipmi"
 	"github.com/ingot-metal/ingot/internal/driver/manual"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // choices are the interfaces of a hardware type.

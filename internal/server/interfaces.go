@@ -3,9 +3,9 @@ package server
 import (
 	"slices"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // keepEnabledInterfaces applies [DEFAULT]enabled_*_interfaces, and drops the types that cannot work then.

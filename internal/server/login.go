@@ -16,8 +16,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/durable"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/sys/atomicfile"
 )
 
 // The files of a generated login, in the data folder.
@@ -67,7 +67,7 @@ func useGeneratedLogin(c *config.Config, log *slog.Logger) error {
 		return err
 	}
 	log.Info("generated a login", "user", entry.Auth.Username, "file", clouds)
-	return durable.WriteFile(users, fmt.Appendf(nil, "%s:%s\n", entry.Auth.Username, hash))
+	return atomicfile.WriteFile(users, fmt.Appendf(nil, "%s:%s\n", entry.Auth.Username, hash))
 }
 
 // followAddress keeps the saved login pointed at the API. An admin may have removed the file.
@@ -95,7 +95,7 @@ func (file generatedCloud) save(path string, api config.API) error {
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(path, data)
+	return atomicfile.WriteFile(path, data)
 }
 
 // ownURL is where a client on this host reaches the API.

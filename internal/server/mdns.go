@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/mdns"
 	"github.com/miekg/dns"
 
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // announce answers mDNS queries for the API, under Ironic's name and ironic-inspector's.

@@ -9,14 +9,14 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/ingot-metal/ingot/internal/api"
-	"github.com/ingot-metal/ingot/internal/bootmedia"
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/boot/media"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/dhcp"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/files"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/httpboot"
+	"github.com/ingot-metal/ingot/internal/boot/netboot/tftp"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/netboot/dhcp"
-	"github.com/ingot-metal/ingot/internal/netboot/files"
-	"github.com/ingot-metal/ingot/internal/netboot/httpboot"
-	"github.com/ingot-metal/ingot/internal/netboot/tftp"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/server/api"
 )
 
 // serveNetboot binds all that machines on the provisioning network talk to,
@@ -30,19 +30,19 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API, self *model.Serv
 	if err != nil {
 		return err
 	}
-	if c.Netboot.ExternalURL = baseForBMCs(c); bootmedia.CheckBootURL(c.Netboot.ExternalURL) != nil {
+	if c.Netboot.ExternalURL = baseForBMCs(c); media.CheckBootURL(c.Netboot.ExternalURL) != nil {
 		return errors.New("[netboot]external_http_url must be an http or https URL")
 	}
 	at := func(port int) string { return net.JoinHostPort(address.String(), strconv.Itoa(port)) }
 	network.ScriptURL, network.Directory, network.Log = "http://"+at(c.Netboot.HTTPPort)+httpboot.ScriptPath, front.Fleet.Directory, s.log
 	tree := &files.Tree{
 		Directory: network.Directory, Downloads: s.Services.Flows.Downloads(),
-		Loaders: &bootmedia.Loaders{IPXEDir: c.Netboot.IPXEDir, GRUBDir: c.Netboot.GRUBDir},
+		Loaders: &media.Loaders{IPXEDir: c.Netboot.IPXEDir, GRUBDir: c.Netboot.GRUBDir},
 	}
 
 	err = s.serveBound(httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Files: tree, Published: s.publisher(c), Log: s.log}))
 	if err == nil && c.Netboot.TFTPPort != 0 {
-		if missing := tree.Loaders.CheckNetwork(model.IPXE, bootmedia.Firmware{Arch: model.X86, Mode: model.UEFI}); missing != nil {
+		if missing := tree.Loaders.CheckNetwork(model.IPXE, media.Firmware{Arch: model.X86, Mode: model.UEFI}); missing != nil {
 			s.log.Warn("machines cannot boot through iPXE", "error", missing)
 		}
 		err = s.serveBound(tftp.Listen(tftp.Config{Addr: at(c.Netboot.TFTPPort), Files: tree, Log: s.log}))

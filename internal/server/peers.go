@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/api"
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/peer"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/server/api"
+	"github.com/ingot-metal/ingot/internal/server/forward"
 )
 
 // describe returns what the other servers are to know of this one.
@@ -33,7 +33,7 @@ func (s *Server) servePeers(c *config.Config, front *api.API) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if front.Peers, err = peer.New(seed); err != nil {
+	if front.Peers, err = forward.New(seed); err != nil {
 		return "", err
 	}
 	host := cmp.Or(c.Ingot.PeerAddress, c.API.HostIP)
@@ -41,8 +41,8 @@ func (s *Server) servePeers(c *config.Config, front *api.API) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot serve the other servers; see [ingot]peer_address and peer_port: %w", err)
 	}
-	front.Auth = peer.Trusting{Authenticator: front.Auth}
-	s.serveHTTP(listener, front.Peers.TLS, peer.Receive(front.Handler()))
+	front.Auth = forward.Trusting{Authenticator: front.Auth}
+	s.serveHTTP(listener, front.Peers.TLS, forward.Receive(front.Handler()))
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = c.Default.Host
 	}
@@ -66,5 +66,5 @@ func (s *Server) agentParams() string {
 			urls = append(urls, other.AgentURL)
 		}
 	}
-	return fmt.Sprintf("%s=%s %s=%s", agentproto.ParamAPIURL, strings.Join(urls, ","), agentproto.ParamFingerprint, roster.Self.AgentPin)
+	return fmt.Sprintf("%s=%s %s=%s", proto.ParamAPIURL, strings.Join(urls, ","), proto.ParamFingerprint, roster.Self.AgentPin)
 }

@@ -4,12 +4,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/idrac"
 	"github.com/ingot-metal/ingot/internal/driver/manual"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // redfishTypes composes redfish and the hardware types that build on it.

@@ -20,21 +20,21 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ingot-metal/ingot/internal/api"
-	"github.com/ingot-metal/ingot/internal/auth"
-	"github.com/ingot-metal/ingot/internal/auth/policy"
-	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/console"
+	"github.com/ingot-metal/ingot/internal/control/engine"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/control/flow"
+	"github.com/ingot-metal/ingot/internal/control/machine"
+	"github.com/ingot-metal/ingot/internal/control/monitor"
+	"github.com/ingot-metal/ingot/internal/control/serial"
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/engine"
-	"github.com/ingot-metal/ingot/internal/fleet"
-	"github.com/ingot-metal/ingot/internal/flow"
-	"github.com/ingot-metal/ingot/internal/machine"
-	"github.com/ingot-metal/ingot/internal/metrics"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/server/api"
+	"github.com/ingot-metal/ingot/internal/server/auth"
+	"github.com/ingot-metal/ingot/internal/server/auth/policy"
+	"github.com/ingot-metal/ingot/internal/server/metrics"
+	"github.com/ingot-metal/ingot/internal/server/web"
 	"github.com/ingot-metal/ingot/internal/store"
-	"github.com/ingot-metal/ingot/internal/watch"
-	"github.com/ingot-metal/ingot/internal/web"
 )
 
 // grace is how long a stopping server waits for requests and phases to end.
@@ -126,7 +126,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		tuning.Grace = 0
 	}
 	runner := engine.New(db, flows, tuning)
-	consoles, err := console.New(c.Console, db, machines, s.log)
+	consoles, err := serial.New(c.Console, db, machines, s.log)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	watcher := &watch.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Fabric: flows.Fabric, Log: s.log}
+	watcher := &monitor.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Fabric: flows.Fabric, Log: s.log}
 	for _, run := range []func(context.Context){watcher.Run, consoles.Run, func(ctx context.Context) { db.RunFeed(ctx, s.log) }} {
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
 			run(ctx)

@@ -22,8 +22,8 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store/storetest"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/ingot-metal/ingot/internal/config"
-	"github.com/ingot-metal/ingot/internal/reload"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/sys/reload"
 )
 
 // apiTLS returns nil if the API is to be served in plain HTTP. A renewed

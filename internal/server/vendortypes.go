@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/ilo"
 	"github.com/ingot-metal/ingot/internal/driver/irmc"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 // vendorTypes composes ilo, ilo5 and irmc. They boot by iPXE unless told

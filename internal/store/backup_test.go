@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func opened(t *testing.T, url string) *fixture {

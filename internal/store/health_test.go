@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func TestAFullDatabaseIsUnhealthyUntilAWriteSucceeds(t *testing.T) {

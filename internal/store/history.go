@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // History is the table of what happened to nodes. Always ask for one node's

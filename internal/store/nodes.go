@@ -3,8 +3,8 @@ package store
 import (
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Nodes is the table of nodes. Writing one seals its secrets, leaving them

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/durable"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/sys/atomicfile"
 )
 
 // Unfinished says what becomes of the operations that are under way in a
@@ -202,7 +202,7 @@ func (r *restoration) placeKeys() error {
 		case wanted == nil, err == nil && bytes.Equal(present, wanted):
 		case errors.Is(err, fs.ErrNotExist):
 			r.made = append(r.made, path)
-			if err := durable.WriteFile(path, wanted); err != nil {
+			if err := atomicfile.WriteFile(path, wanted); err != nil {
 				return err
 			}
 		case err != nil:

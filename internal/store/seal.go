@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/durable"
+	"github.com/ingot-metal/ingot/internal/sys/atomicfile"
 )
 
 // keyFile is the sealing key's name in the data folder.
@@ -61,7 +61,7 @@ func readKey(dir, want string) (key []byte, digest string, err error) {
 		key = make([]byte, 32)
 		_, _ = rand.Read(key) // It cannot fail.
 		text = []byte(hex.EncodeToString(key) + "\n")
-		err = durable.WriteFile(path, text)
+		err = atomicfile.WriteFile(path, text)
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot get the key that seals this database's secrets: %w", err)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 func TestConfigCheckAccountsForEveryOption(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
 	"github.com/ingot-metal/ingot/internal/lab/story"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/test/labtest"
 )
 

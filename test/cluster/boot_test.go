@@ -19,12 +19,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/bootmedia"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/boot/media"
+	"github.com/ingot-metal/ingot/internal/boot/netboot"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/fleet"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
-	"github.com/ingot-metal/ingot/internal/netboot"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const mac = "52:54:00:00:00:01"
@@ -51,7 +51,7 @@ func (s *site) booter(dir, host string) booter {
 	port := s.freePort()
 	return booter{
 		s.startIn(dir, host, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", port, s.freePort())),
-		fmt.Sprintf("http://127.0.0.1:%d/%s/%s/", port, bootmedia.MachinesDir, strings.ReplaceAll(mac, ":", "-")),
+		fmt.Sprintf("http://127.0.0.1:%d/%s/%s/", port, media.MachinesDir, strings.ReplaceAll(mac, ":", "-")),
 	}
 }
 
@@ -90,7 +90,7 @@ func (s *site) bootsAgent() (node string, dead, survivor booter) {
 }
 
 func (s *site) script(b booter) string {
-	code, script := s.fetch(http.DefaultClient, "GET", b.files+bootmedia.ScriptFile, "")
+	code, script := s.fetch(http.DefaultClient, "GET", b.files+media.ScriptFile, "")
 	s.equal(code, 200)
 	return script
 }
@@ -107,12 +107,12 @@ func pinned(pin string) *http.Client {
 func agents(s *site) {
 	node, dead, survivor := s.bootsAgent()
 	script := s.script(survivor)
-	urls := strings.Split(regexp.MustCompile(agentproto.ParamAPIURL + `=(\S+)`).FindStringSubmatch(script)[1], ",")
+	urls := strings.Split(regexp.MustCompile(proto.ParamAPIURL + `=(\S+)`).FindStringSubmatch(script)[1], ",")
 	s.equal(urls, []string{dead.Services.Store.Roster().Self.AgentURL, survivor.Services.Store.Roster().Self.AgentURL})
-	agent := pinned(regexp.MustCompile(agentproto.ParamFingerprint + `=(\S+)`).FindStringSubmatch(script)[1])
+	agent := pinned(regexp.MustCompile(proto.ParamFingerprint + `=(\S+)`).FindStringSubmatch(script)[1])
 	code, reply := s.fetch(agent, "GET", urls[1]+"/v1/lookup?addresses="+mac, "")
 	s.equal(code, 200)
-	var found agentproto.Lookup
+	var found proto.Lookup
 	s.must(json.Unmarshal([]byte(reply), &found))
 
 	// The survivor goes on with the operation, which is to call the agent.
@@ -125,7 +125,7 @@ func agents(s *site) {
 	}))
 	defer callback.Close()
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: callback.Certificate().Raw})
-	beat, err := json.Marshal(agentproto.Heartbeat{CallbackURL: callback.URL, Token: found.Config.Token, VerifyCA: string(authority)})
+	beat, err := json.Marshal(proto.Heartbeat{CallbackURL: callback.URL, Token: found.Config.Token, VerifyCA: string(authority)})
 	s.must(err)
 	code, _ = s.fetch(agent, "POST", urls[1]+"/v1/heartbeat/"+node, string(beat))
 	s.equal(code, 202)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // events waits at one server, with no polling, for work that is asked of the other.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/peer"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/server/forward"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -89,18 +89,18 @@ func peerPort(s *site) {
 	seed, err := a.Services.Store.DerivedKey("peer identity")
 	s.must(err)
 	east := e.Services.Store.Roster().Self
-	send := func(link *peer.Link, node string, servers ...model.Server) (int, error) {
+	send := func(link *forward.Link, node string, servers ...model.Server) (int, error) {
 		request := httptest.NewRequest(http.MethodPut, "/v1/nodes/"+node+"/management/boot_device", strings.NewReader(bootPXE))
 		request.Header.Set("Content-Type", "application/json")
 		return link.Forward(httptest.NewRecorder(), request, nil, servers)
 	}
-	ours, err := peer.New(seed)
+	ours, err := forward.New(seed)
 	s.must(err)
 	// A server of another installation, and a client with no certificate.
-	other, err := peer.New(make([]byte, 32))
+	other, err := forward.New(make([]byte, 32))
 	s.must(err)
 	other.TLS.RootCAs = ours.TLS.RootCAs
-	for _, stranger := range []*peer.Link{other, {TLS: &tls.Config{RootCAs: ours.TLS.RootCAs, ServerName: ours.TLS.ServerName}}} {
+	for _, stranger := range []*forward.Link{other, {TLS: &tls.Config{RootCAs: ours.TLS.RootCAs, ServerName: ours.TLS.ServerName}}} {
 		_, err := send(stranger, far, east)
 		s.equal(model.KindOf(err), model.Unavailable)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Each scene makes a mistake and then retries without it. imageMistakes needs

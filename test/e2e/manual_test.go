@@ -10,7 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // TestLongManualManagement plays the person at the power switch.

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/attest"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const (
@@ -62,7 +62,7 @@ func (b *bench) inventory(t *testing.T) {
 	_, err = b.Do(t.Context(), client.ProvisionRequest{Target: lifecycle.Inspect}, lifecycle.Manageable)
 	must(t, err)
 	var found struct {
-		Inventory struct{ Disks []agentproto.Disk }
+		Inventory struct{ Disks []proto.Disk }
 	}
 	must(t, b.api.Do(t.Context(), http.MethodGet, client.NodePath(b.Name)+"/inventory", nil, &found))
 	var got []string

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/attest"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // addDrive adds an NVMe drive from the next boot on, with a namespace for each of detached.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/fleet"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
 )
 
@@ -31,10 +31,10 @@ type machine struct {
 	mu sync.Mutex
 	// stop is set while the agent runs.
 	stop     context.CancelFunc
-	commands []agentproto.Command
+	commands []proto.Command
 	// steps is the JSON of the steps that the agent offers, and onCommand sees its commands.
 	steps     string
-	onCommand func(agentproto.Request)
+	onCommand func(proto.Request)
 }
 
 func (m *machine) PowerOn(device string) error {
@@ -68,11 +68,11 @@ func (m *machine) halt() {
 }
 
 func (m *machine) runAgent(ctx context.Context) {
-	var found agentproto.Lookup
+	var found proto.Lookup
 	_ = retry(ctx, func() bool {
-		return m.fetchScript(ctx) == nil && m.r.try(ctx, http.MethodGet, "/v1/lookup?addresses="+m.mac, nil, &found) == nil && found.Config.Token != agentproto.Masked
+		return m.fetchScript(ctx) == nil && m.r.try(ctx, http.MethodGet, "/v1/lookup?addresses="+m.mac, nil, &found) == nil && found.Config.Token != proto.Masked
 	}) && retry(ctx, func() bool {
-		beat := agentproto.Heartbeat{CallbackURL: "https://" + found.Node.UUID + ".invalid:9999", Token: found.Config.Token, Version: "sim"}
+		beat := proto.Heartbeat{CallbackURL: "https://" + found.Node.UUID + ".invalid:9999", Token: found.Config.Token, Version: "sim"}
 		return m.r.try(ctx, http.MethodPost, "/v1/heartbeat/"+found.Node.UUID, beat, nil) == nil
 	})
 }
@@ -96,15 +96,15 @@ func (a agentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
 	if m.stop == nil {
 		return nil, errors.New("connection refused")
 	}
-	var answer any = agentproto.CommandList{Commands: m.commands}
+	var answer any = proto.CommandList{Commands: m.commands}
 	if r.Method == http.MethodPost {
-		var request agentproto.Request
+		var request proto.Request
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 			return nil, err
 		}
 		kind, name, _ := strings.Cut(request.Name, ".")
-		command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded, Result: json.RawMessage(`{}`)}
-		if request.Name == agentproto.StepKind(kind).ListCommand() {
+		command := proto.Command{ID: uuid.NewString(), Name: name, Status: proto.Succeeded, Result: json.RawMessage(`{}`)}
+		if request.Name == proto.StepKind(kind).ListCommand() {
 			command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, m.steps)
 		}
 		if m.onCommand != nil {

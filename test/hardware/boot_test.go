@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const (
@@ -54,7 +54,7 @@ func (n *node) startDeploy() *node {
 func (n *node) lookUp() string {
 	n.r.t.Helper()
 	must(n.r.t, n.machine.fetchScript(n.r.t.Context()))
-	var found agentproto.Lookup
+	var found proto.Lookup
 	n.r.do(http.MethodGet, "/v1/lookup?addresses="+n.machine.mac, nil, &found)
 	return found.Config.Token
 }
@@ -64,7 +64,7 @@ func (n *node) beat(token string) error {
 	n.machine.mu.Lock()
 	n.machine.stop = func() {}
 	n.machine.mu.Unlock()
-	beat := agentproto.Heartbeat{CallbackURL: "https://" + n.uuid + ".invalid:9999", Token: token, Version: "sim"}
+	beat := proto.Heartbeat{CallbackURL: "https://" + n.uuid + ".invalid:9999", Token: token, Version: "sim"}
 	return n.r.try(n.r.t.Context(), http.MethodPost, "/v1/heartbeat/"+n.uuid, beat, nil)
 }
 
@@ -142,7 +142,7 @@ func TestADiscIsSecretOutlastsARestartAndEndsWithItsRamdisk(t *testing.T) {
 		equal(t, "the same bytes, with the network data", bytes.Equal(before, after) && bytes.Contains(after, []byte("192.0.2.53")), true)
 		status, _ := r.download(strings.Replace(url, key, strings.Repeat("A", len(key)), 1))
 		equal(t, "a guessed URL", status, http.StatusNotFound)
-		equal(t, "the token from lookup", n.lookUp(), agentproto.Masked)
+		equal(t, "the token from lookup", n.lookUp(), proto.Masked)
 
 		var drives json.RawMessage
 		r.do(http.MethodGet, n.path()+"/vmedia", nil, &drives)

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func TestILOFirmware(t *testing.T) {
@@ -83,7 +83,7 @@ func TestILOServicePack(t *testing.T) {
 		n.machine.mu.Lock()
 		defer n.machine.mu.Unlock()
 		n.machine.steps = `{"interface": "management", "step": "` + name + `", "priority": 0}`
-		n.machine.onCommand = func(request agentproto.Request) {
+		n.machine.onCommand = func(request proto.Request) {
 			if text, _ := json.Marshal(request); strings.Contains(string(text), `"params":{"step":{"interface":"management","step":"`+name) {
 				ran.Store(n.sim.Media()[1].Image + " was in the drive for " + string(text))
 			}

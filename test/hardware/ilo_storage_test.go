@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const smartSettings = " Systems/1/SmartStorageConfig0/Settings "

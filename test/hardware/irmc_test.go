@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const elcm = "/rest/v1/Oem/eLCM/ProfileManagement/"

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store/storetest"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const updateAction = "UpdateService/Actions/UpdateService.SimpleUpdate"

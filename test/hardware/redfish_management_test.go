@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/lab/bmc"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // outOfBandSteps lists a node's steps for a kind of work that are not built in,

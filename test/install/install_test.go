@@ -15,10 +15,10 @@ import (
 
 	"github.com/u-root/u-root/pkg/cpio"
 
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/internal/lab"
 	"github.com/ingot-metal/ingot/internal/lab/story"
 	"github.com/ingot-metal/ingot/internal/lab/tenant"
-	"github.com/ingot-metal/ingot/internal/ramdisk"
 	"github.com/ingot-metal/ingot/test/peerboot"
 )
 

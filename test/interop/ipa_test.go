@@ -17,8 +17,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
 	"github.com/ingot-metal/ingot/internal/lab/story"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const collecting = "[api]\nramdisk_heartbeat_timeout = 30\n[inspector]\nextra_kernel_params = " +

@@ -20,7 +20,7 @@ import (
 
 	"github.com/u-root/u-root/pkg/cpio"
 
-	"github.com/ingot-metal/ingot/internal/ramdisk"
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/test/peerboot"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
@@ -22,9 +22,9 @@ type agent struct {
 	m          *machine
 	ctx        context.Context
 	url, token string
-	commands   []agentproto.Command
+	commands   []proto.Command
 	// lastStep is the parameters of the last step that it was given.
-	lastStep agentproto.StepParams
+	lastStep proto.StepParams
 }
 
 func (a *agent) run(inspecting bool) {
@@ -34,10 +34,10 @@ func (a *agent) run(inspecting bool) {
 			"cpu": {"count": 8, "architecture": "x86_64"}, "memory": {"total": 1, "physical_mb": 4096}, "disks": [{"name": "/dev/sda", "serial": "S-1", "size": 107374182400}],
 			"boot": {"current_boot_mode": "uefi", "pxe_interface": %[1]q}, "interfaces": [{"name": "eth0", "mac_address": %[1]q, "ipv4_address": "192.0.2.50"}]}}`, a.m.mac)
 	}
-	var found agentproto.Lookup
+	var found proto.Lookup
 	if retry(a.ctx, func() bool {
 		r, err := a.send("1.84", method, path, body)
-		return err == nil && r.status < 300 && json.Unmarshal([]byte(r.body), &found) == nil && found.Config.Token != agentproto.Masked
+		return err == nil && r.status < 300 && json.Unmarshal([]byte(r.body), &found) == nil && found.Config.Token != proto.Masked
 	}) {
 		a.m.with(func(*state) { a.token = found.Config.Token })
 		a.beat()
@@ -62,7 +62,7 @@ func (a *agent) send(version, method, path, body string) (reply, error) {
 
 func (a *agent) heartbeat() (body string) {
 	a.m.with(func(*state) {
-		body = model.NewObject(agentproto.Heartbeat{CallbackURL: a.url, Token: a.token, Version: "sim"}).JSON()
+		body = model.NewObject(proto.Heartbeat{CallbackURL: a.url, Token: a.token, Version: "sim"}).JSON()
 	})
 	return body
 }
@@ -81,7 +81,7 @@ type agentNetwork struct {
 }
 
 func (n agentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
-	var request agentproto.Request
+	var request proto.Request
 	if r.Method == http.MethodPost {
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 			return nil, err
@@ -97,13 +97,13 @@ func (n agentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
 			case r.URL.Query().Get("agent_token") != a.token:
 				recorder.WriteHeader(http.StatusUnauthorized)
 			case r.Method == http.MethodGet:
-				err = json.NewEncoder(recorder).Encode(agentproto.CommandList{Commands: a.commands})
-			case slices.ContainsFunc(a.commands, func(c agentproto.Command) bool { return c.Status == agentproto.Running }):
+				err = json.NewEncoder(recorder).Encode(proto.CommandList{Commands: a.commands})
+			case slices.ContainsFunc(a.commands, func(c proto.Command) bool { return c.Status == proto.Running }):
 				recorder.WriteHeader(http.StatusConflict)
 			default:
 				command := a.execute(s, request)
 				a.commands = append(a.commands, command)
-				if err = json.NewEncoder(recorder).Encode(command); s.loseReply && command.Status == agentproto.Running {
+				if err = json.NewEncoder(recorder).Encode(command); s.loseReply && command.Status == proto.Running {
 					s.loseReply, err = false, errors.New("connection reset")
 				}
 			}
@@ -124,35 +124,35 @@ var agentSteps = map[string]string{
 	"service": `{"interface": "deploy", "step": "check", "abortable": true}, {"interface": "deploy", "step": "flash_nic"}`,
 }
 
-func (a *agent) execute(s *state, request agentproto.Request) agentproto.Command {
+func (a *agent) execute(s *state, request proto.Request) proto.Command {
 	kind, name, _ := strings.Cut(request.Name, ".")
-	command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded}
+	command := proto.Command{ID: uuid.NewString(), Name: name, Status: proto.Succeeded}
 	switch request.Name {
-	case agentproto.StepKind(kind).ListCommand():
+	case proto.StepKind(kind).ListCommand():
 		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s], "Custom": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, cmp.Or(s.ownSteps, agentSteps[kind]), s.extraSteps)
 		return command
-	case agentproto.StepKind(kind).ExecuteCommand():
-		a.lastStep = agentproto.StepParams{}
+	case proto.StepKind(kind).ExecuteCommand():
+		a.lastStep = proto.StepParams{}
 		_ = json.Unmarshal(request.Params, &a.lastStep)
 		id := a.lastStep.Step.Interface + "." + a.lastStep.Step.Name
-		s.log, command.Status = append(s.log, "step "+id), agentproto.Running
+		s.log, command.Status = append(s.log, "step "+id), proto.Running
 		if id == "deploy.erase_devices" || id == "deploy.write_image" {
 			s.write(halfDone)
 		}
 		a.m.w.tasks.Go(func() { a.finish(command.ID, id) })
 		return command
-	case agentproto.CommandInstallBootloader:
+	case proto.CommandInstallBootloader:
 		if s.failing == request.Name {
-			command.Status, command.Error = agentproto.Failed, &agentproto.Error{Details: "the image has no loader"}
+			command.Status, command.Error = proto.Failed, &proto.Error{Details: "the image has no loader"}
 		}
-	case agentproto.CommandPartitionUUIDs:
+	case proto.CommandPartitionUUIDs:
 		command.Result = json.RawMessage(`{"root uuid": "0x00000000"}`)
-	case agentproto.CommandCollectLogs:
+	case proto.CommandCollectLogs:
 		command.Result = json.RawMessage(`{"system_logs": "bG9ncw=="}`)
-	case agentproto.CommandLockdown:
+	case proto.CommandLockdown:
 		s.stop()
 		s.running = "locked down"
-	case agentproto.CommandFinalizeRescue:
+	case proto.CommandFinalizeRescue:
 		s.stop()
 		s.running, s.rescueHash = "rescue", model.Object(request.Params).Text("rescue_password")
 	}
@@ -165,13 +165,13 @@ func (a *agent) finish(commandID, id string) {
 		return
 	}
 	a.m.with(func(s *state) {
-		i := slices.IndexFunc(a.commands, func(c agentproto.Command) bool { return c.ID == commandID })
+		i := slices.IndexFunc(a.commands, func(c proto.Command) bool { return c.ID == commandID })
 		switch {
 		case i < 0 || s.agent != a:
 		case s.failing == id:
-			a.commands[i].Status, a.commands[i].Error = agentproto.Failed, &agentproto.Error{Details: "the disk is broken"}
+			a.commands[i].Status, a.commands[i].Error = proto.Failed, &proto.Error{Details: "the disk is broken"}
 		default:
-			a.commands[i].Status, a.commands[i].Result = agentproto.Succeeded, json.RawMessage(`{"clean_result": {"method": "overwrite"}}`)
+			a.commands[i].Status, a.commands[i].Result = proto.Succeeded, json.RawMessage(`{"clean_result": {"method": "overwrite"}}`)
 			if content, ok := map[string]string{"deploy.erase_devices": erased, "deploy.write_image": image}[id]; ok {
 				s.write(content)
 			}

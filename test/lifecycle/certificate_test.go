@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/attest"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/ingot-metal/ingot/internal/cli"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // command runs `ingot` with a terminal for its input. Once the output holds cue,

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const flash = `management.flash "args": {"url": "x"}`

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func (m *machine) digest(verb string, fields ...string) string {

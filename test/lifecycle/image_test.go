@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func TestTheBootLoaderIsInstalledWhereItIsNeeded(t *testing.T) {
@@ -18,7 +18,7 @@ func TestTheBootLoaderIsInstalledWhereItIsNeeded(t *testing.T) {
 	equal(t, "a whole-disk image under a BIOS", m.did("agent install"), "[]")
 
 	m.set("/instance_info/image_type", `"partition"`).refuses(http.StatusBadRequest, order("rebuild"), "root_gb")
-	m.set("/instance_info/root_gb", `"2"`).with(func(s *state) { s.failing = agentproto.CommandInstallBootloader })
+	m.set("/instance_info/root_gb", `"2"`).with(func(s *state) { s.failing = proto.CommandInstallBootloader })
 	release := m.stall("deploy.write_image")
 	m.ask("rebuild").awaitStep("deploy.write_image")
 	var sent string

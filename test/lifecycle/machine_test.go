@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ingot-metal/ingot/internal/boot/netboot"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/netboot"
 )
 
 // What a machine's disk holds.

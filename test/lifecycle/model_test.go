@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 const syncing = "[conductor]\nsync_power_state_interval = 0.02\npower_failure_recovery_interval = 0.02\n"

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/fleet"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
-	"github.com/ingot-metal/ingot/internal/netboot"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/boot/netboot"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Callers are told apart by their addresses on loopback.
@@ -37,9 +37,9 @@ func (m *machine) callFrom(address, method, path, body string, header http.Heade
 	response, err := transport.RoundTrip(request)
 	must(t, err)
 	defer response.Body.Close()
-	var found agentproto.Lookup
+	var found proto.Lookup
 	must(t, json.NewDecoder(response.Body).Decode(&found))
-	return response.StatusCode, strings.TrimPrefix(found.Config.Token, agentproto.Masked)
+	return response.StatusCode, strings.TrimPrefix(found.Config.Token, proto.Masked)
 }
 
 func (m *machine) lookUpFrom(address string) (int, string) {
@@ -54,7 +54,7 @@ func (w *world) directory() fleet.Directory {
 func (m *machine) fetchScript(address string) string {
 	params, err := m.w.directory().NoteScriptFetch(m.w.ctx, m.mac, netip.MustParseAddr(address))
 	must(m.w.t, err)
-	return strings.TrimPrefix(params, agentproto.ParamBootID+"=")
+	return strings.TrimPrefix(params, proto.ParamBootID+"=")
 }
 
 // inFirmware starts a verb on a machine that has not got as far as its boot script.
@@ -72,7 +72,7 @@ func TestOnlyTheCallerThatFetchedTheScriptGetsTheToken(t *testing.T) {
 	status, _ := m.lookUpFrom(otherAddress)
 	equal(t, "a lookup before the boot", status, http.StatusNotFound)
 	m.fetchScript(ownAddress)
-	status, _ = m.callFrom(otherAddress, "GET", m.lookup(), "", http.Header{agentproto.BootIDHeader: {"a guess"}})
+	status, _ = m.callFrom(otherAddress, "GET", m.lookup(), "", http.Header{proto.BootIDHeader: {"a guess"}})
 	equal(t, "a lookup from elsewhere", status, http.StatusNotFound)
 
 	m.with(func(s *state) { s.noBoot = false })
@@ -83,7 +83,7 @@ func TestOnlyTheCallerThatFetchedTheScriptGetsTheToken(t *testing.T) {
 func TestTheBootIDVouchesForAnAgentAtAnotherAddress(t *testing.T) {
 	t.Parallel()
 	m := newWorld(t, "").manageable().inFirmware("provide")
-	_, token := m.callFrom(otherAddress, "GET", m.lookup(), "", http.Header{agentproto.BootIDHeader: {m.fetchScript(ownAddress)}})
+	_, token := m.callFrom(otherAddress, "GET", m.lookup(), "", http.Header{proto.BootIDHeader: {m.fetchScript(ownAddress)}})
 	equal(t, "a token", token != "", true)
 }
 

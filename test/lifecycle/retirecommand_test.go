@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/cli"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // retire runs `ingot node retire`, and calls begun once the command has printed something.

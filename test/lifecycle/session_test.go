@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func (m *machine) lookup() string { return "/v1/lookup?addresses=" + m.mac }
@@ -29,10 +29,10 @@ func TestTheTokenIsRevealedOnce(t *testing.T) {
 	var agents sync.WaitGroup
 	for i := range tokens {
 		agents.Go(func() {
-			var found agentproto.Lookup
+			var found proto.Lookup
 			r := w.try("GET", m.lookup(), "")
 			r.into(t, &found)
-			tokens[i] = strings.TrimPrefix(found.Config.Token, agentproto.Masked)
+			tokens[i] = strings.TrimPrefix(found.Config.Token, proto.Masked)
 			if strings.Contains(r.body, "hush-hush") || strings.Contains(r.body, bmcPassword) {
 				t.Errorf("a secret shows in %s", r.body)
 			}
@@ -44,11 +44,11 @@ func TestTheTokenIsRevealedOnce(t *testing.T) {
 
 	url := "https://" + m.uuid + ".invalid:9999"
 	m.beat(http.StatusBadRequest, url, "")
-	m.beat(http.StatusBadRequest, url, agentproto.Masked)
+	m.beat(http.StatusBadRequest, url, proto.Masked)
 	m.beat(http.StatusBadRequest, strings.Replace(url, "https", "http", 1), revealed[0])
 	m.beat(http.StatusAccepted, url, revealed[0])
 	m.beat(http.StatusBadRequest, "https://elsewhere.invalid:9999", revealed[0])
-	equal(t, "shown token", m.node().DriverInternalInfo.Text("agent_secret_token"), agentproto.Masked)
+	equal(t, "shown token", m.node().DriverInternalInfo.Text("agent_secret_token"), proto.Masked)
 }
 
 func TestATenantCannotPoseAsTheAgent(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/GehirnInc/crypt/sha512_crypt"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 func TestFirstStateDependsOnTheVersion(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/ingot-metal/ingot/internal/lifecycle" //nolint:revive // The tables below are made of state names.
+	. "github.com/ingot-metal/ingot/internal/model/lifecycle" //nolint:revive // The tables below are made of state names.
 )
 
 // allowed is the specification, written apart from the server's table: for

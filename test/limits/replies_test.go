@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentclient"
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/control/agentclient"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 

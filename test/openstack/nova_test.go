@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/bootmedia"
+	"github.com/ingot-metal/ingot/internal/boot/media"
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
 	"github.com/ingot-metal/ingot/internal/lab/tenant"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // peer runs a program of the Debian root, logged in as Nova would be.
@@ -36,7 +36,7 @@ func TestNovasCalls(t *testing.T) {
 	s.set("/automated_clean", "true")
 	must(t, s.Disk.Fill())
 
-	drive, err := bootmedia.ConfigDrive([]byte(`{"user_data": "hello from Nova"}`), s.uuid, s.Name)
+	drive, err := media.ConfigDrive([]byte(`{"user_data": "hello from Nova"}`), s.uuid, s.Name)
 	must(t, err)
 	file := filepath.Join(s.dir, "configdrive")
 	must(t, os.WriteFile(file, []byte(drive), 0o600))

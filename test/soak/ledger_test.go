@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // ledger makes writes, and remembers what the servers promised about each.

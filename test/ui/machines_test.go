@@ -16,13 +16,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/driver/ipxe"
-	"github.com/ingot-metal/ingot/internal/fleet"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
@@ -44,7 +44,7 @@ type machine struct {
 	on       bool
 	halt     context.CancelFunc
 	override driver.BootOverride
-	commands []agentproto.Command
+	commands []proto.Command
 	// step is the last that its agent was given. The step stalled stays at
 	// written bytes, and the step failing fails.
 	step, stalled, failing string
@@ -127,12 +127,12 @@ func (m *machine) runAgent(ctx context.Context) {
 	_, _ = fleet.New(s.Services).Directory.NoteScriptFetch(ctx, m.mac, netip.MustParseAddr("127.0.0.1")) // Without it, no lookup succeeds.
 	for token := ""; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		n, err := store.Nodes.Get(s.Services.Store.Read(ctx), m.uuid)
-		var found agentproto.Lookup
+		var found proto.Lookup
 		switch {
 		case err != nil:
 			return
 		case token != "":
-			beat := agentproto.Heartbeat{CallbackURL: "https://" + m.uuid + ".invalid:9999", Token: token, Version: "simulated"}
+			beat := proto.Heartbeat{CallbackURL: "https://" + m.uuid + ".invalid:9999", Token: token, Version: "simulated"}
 			if s.Client.Do(ctx, "POST", "/v1/heartbeat/"+m.uuid, beat, nil) == nil {
 				return
 			}
@@ -158,7 +158,7 @@ func (m *machine) inspection() json.RawMessage {
 
 // RoundTrip is the agents' side of their API.
 func (ms *machines) RoundTrip(r *http.Request) (*http.Response, error) {
-	var request agentproto.Request
+	var request proto.Request
 	if r.Method == http.MethodPost {
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 			return nil, err
@@ -168,7 +168,7 @@ func (ms *machines) RoundTrip(r *http.Request) (*http.Response, error) {
 	ms.with(strings.TrimSuffix(r.URL.Hostname(), ".invalid"), func(m *machine) {
 		if m.on && r.Method == http.MethodGet {
 			m.advance()
-			err = json.NewEncoder(reply).Encode(agentproto.CommandList{Commands: m.commands})
+			err = json.NewEncoder(reply).Encode(proto.CommandList{Commands: m.commands})
 		} else if m.on {
 			m.commands = append(m.commands, m.start(request))
 			err = json.NewEncoder(reply).Encode(m.commands[len(m.commands)-1])
@@ -186,15 +186,15 @@ var agentSteps = map[string]string{
 	"deploy": `{"interface": "deploy", "step": "write_image", "priority": 0}`,
 }
 
-func (m *machine) start(request agentproto.Request) agentproto.Command {
+func (m *machine) start(request proto.Request) proto.Command {
 	kind, name, _ := strings.Cut(request.Name, ".")
-	command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded}
+	command := proto.Command{ID: uuid.NewString(), Name: name, Status: proto.Succeeded}
 	switch request.Name {
-	case agentproto.StepKind(kind).ListCommand():
+	case proto.StepKind(kind).ListCommand():
 		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, agentSteps[kind])
-	case agentproto.StepKind(kind).ExecuteCommand():
-		command.Status, m.step = agentproto.Running, model.Object(request.Params).Object("step").Text("step")
-	case agentproto.CommandCollectLogs:
+	case proto.StepKind(kind).ExecuteCommand():
+		command.Status, m.step = proto.Running, model.Object(request.Params).Object("step").Text("step")
+	case proto.CommandCollectLogs:
 		command.Result = json.RawMessage(`{"system_logs": "bG9ncw=="}`)
 	}
 	return command
@@ -202,33 +202,33 @@ func (m *machine) start(request agentproto.Request) agentproto.Command {
 
 // advance ends the running step, unless it is stalled.
 func (m *machine) advance() {
-	if len(m.commands) == 0 || m.commands[len(m.commands)-1].Status != agentproto.Running {
+	if len(m.commands) == 0 || m.commands[len(m.commands)-1].Status != proto.Running {
 		return
 	}
 	switch command := &m.commands[len(m.commands)-1]; m.step {
 	case m.stalled:
-		command.Progress = &agentproto.Progress{Activity: "erasing 2 disks", Done: m.written, Total: 2 * diskSize}
+		command.Progress = &proto.Progress{Activity: "erasing 2 disks", Done: m.written, Total: 2 * diskSize}
 	case m.failing:
-		command.Status, command.Error = agentproto.Failed, &agentproto.Error{Details: m.model + " disk /dev/sda: input/output error"}
+		command.Status, command.Error = proto.Failed, &proto.Error{Details: m.model + " disk /dev/sda: input/output error"}
 	default:
-		command.Status, command.Result = agentproto.Succeeded, json.RawMessage(model.Object("").With("clean_result", m.report()))
+		command.Status, command.Result = proto.Succeeded, json.RawMessage(model.Object("").With("clean_result", m.report()))
 	}
 }
 
-func (m *machine) report() agentproto.EraseReport {
+func (m *machine) report() proto.EraseReport {
 	now := time.Now()
-	report := agentproto.EraseReport{Version: agentproto.EraseReportVersion, Machine: "SIM-4417", Disks: []agentproto.ErasedDisk{
-		{Name: "/dev/nvme0n1", Serial: "NV-0001", Transport: "nvme", Medium: agentproto.Flash, Method: agentproto.NVMeSanitizeBlock, Verification: agentproto.MarkersGone},
+	report := proto.EraseReport{Version: proto.EraseReportVersion, Machine: "SIM-4417", Disks: []proto.ErasedDisk{
+		{Name: "/dev/nvme0n1", Serial: "NV-0001", Transport: "nvme", Medium: proto.Flash, Method: proto.NVMeSanitizeBlock, Verification: proto.MarkersGone},
 		{
-			Name: "/dev/sda", Serial: "SA-0002", Transport: "sata", Medium: agentproto.Magnetic, Method: agentproto.Overwrite, Verification: agentproto.PatternPresent,
+			Name: "/dev/sda", Serial: "SA-0002", Transport: "sata", Medium: proto.Magnetic, Method: proto.Overwrite, Verification: proto.PatternPresent,
 			RandomPasses: 1, Zeroized: true, Fallbacks: []string{"ATA secure erase: the drive is frozen"},
 		},
 	}}
 	for i := range report.Disks {
 		d := &report.Disks[i]
-		d.Model, d.Size, d.Status, d.Samples, d.StartedAt, d.FinishedAt = m.model, diskSize, agentproto.DiskErased, 256, now.Add(-95*time.Second), now
-		if m.step != agentproto.StepErase {
-			d.Method, d.Verification, d.RandomPasses, d.Zeroized, d.Fallbacks = agentproto.MetadataWipe, agentproto.AreasZero, 0, false, nil
+		d.Model, d.Size, d.Status, d.Samples, d.StartedAt, d.FinishedAt = m.model, diskSize, proto.DiskErased, 256, now.Add(-95*time.Second), now
+		if m.step != proto.StepErase {
+			d.Method, d.Verification, d.RandomPasses, d.Zeroized, d.Fallbacks = proto.MetadataWipe, proto.AreasZero, 0, false, nil
 		}
 	}
 	return report

@@ -5,8 +5,8 @@ package ui
 import (
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // deployed opens the page of an active node, web-1.

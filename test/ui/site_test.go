@@ -14,8 +14,8 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"

@@ -15,11 +15,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/attest"
-	"github.com/ingot-metal/ingot/internal/fleet"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/boot/netboot"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/netboot"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 

@@ -19,10 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/attest"
 	"github.com/ingot-metal/ingot/internal/cli"
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/attest"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"

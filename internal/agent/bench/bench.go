@@ -19,7 +19,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Suite runs benchmarks, and collects their records.
@@ -135,7 +135,7 @@ func (s *Suite) Memory(ctx context.Context) error {
 }
 
 // Disks measures sequential and random reads of each disk alone, then of all at once.
-func (s *Suite) Disks(ctx context.Context, disks []agentproto.Disk) error {
+func (s *Suite) Disks(ctx context.Context, disks []proto.Disk) error {
 	for _, pattern := range []readPattern{{"read_1M", 1 << 20, 4, false}, {"randread_4k", 4 << 10, 32, true}} {
 		for _, d := range disks {
 			if err := s.read(ctx, "standalone_", pattern, d); err != nil {
@@ -157,7 +157,7 @@ type readPattern struct {
 	random      bool
 }
 
-func (s *Suite) read(ctx context.Context, prefix string, p readPattern, disks ...agentproto.Disk) error {
+func (s *Suite) read(ctx context.Context, prefix string, p readPattern, disks ...proto.Disk) error {
 	rates := make([]float64, len(disks))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, d := range disks {

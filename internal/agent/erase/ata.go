@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // From the ATA command set (ACS) and its translation from SCSI (SAT).
@@ -166,13 +166,13 @@ func eraseATA(t *target) error {
 	}
 	switch rate := id.word(wordRotation); {
 	case rate == 1:
-		t.out.Medium = agentproto.Flash
+		t.out.Medium = proto.Flash
 	case rate > 0x400 && rate < 0xffff:
-		t.out.Medium = agentproto.Magnetic
+		t.out.Medium = proto.Magnetic
 	}
-	method, control, timeout := agentproto.ATAErase, uint16(0), id.timeout(wordEraseTime, t.Size)
+	method, control, timeout := proto.ATAErase, uint16(0), id.timeout(wordEraseTime, t.Size)
 	if id.has(securityEnhanced) {
-		method, control, timeout = agentproto.ATAEnhancedErase, controlEnhanced, id.timeout(wordEnhancedTime, t.Size)
+		method, control, timeout = proto.ATAEnhancedErase, controlEnhanced, id.timeout(wordEnhancedTime, t.Size)
 	}
 	err = t.witness(method, func() error { return a.erase(control, timeout) })
 	if err != nil {

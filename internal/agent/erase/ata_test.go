@@ -13,7 +13,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // fakeATA is the security state machine of ACS. It knows a command only by
@@ -145,7 +145,7 @@ func TestATA(t *testing.T) {
 		drive    fakeATA
 		fallback bool
 		sent     string
-		want     agentproto.EraseMethod
+		want     proto.EraseMethod
 	}{
 		"normal":                {fakeATA{}, false, erase, "ata-secure-erase"},
 		"enhanced":              {fakeATA{enhanced: true}, false, erase, "ata-secure-erase-enhanced"},
@@ -196,13 +196,13 @@ func TestEveryStepUnlocksButOnlyTheFullEraseErases(t *testing.T) {
 		t.Errorf("sent %q", drive.sent)
 	}
 	e.Settings.ATASecureErase = true
-	if report, _ = e.Data(t.Context()); report[0].Medium != agentproto.Magnetic {
+	if report, _ = e.Data(t.Context()); report[0].Medium != proto.Magnetic {
 		t.Errorf("got %+v", report)
 	}
 }
 
 func TestALockedDriveOfSizeZeroIsNotPassedOver(t *testing.T) {
-	d := hardware.Disk{Disk: agentproto.Disk{Name: dt.Blank(t, 0), Transport: "sata"}}
+	d := hardware.Disk{Disk: proto.Disk{Name: dt.Blank(t, 0), Transport: "sata"}}
 	e, drive := eraserFor(d), &fakeATA{t: t, enabled: true, locked: true}
 	e.connect = func(d *target) { d.ata = &ataDrive{drive} }
 	report, err := e.Data(t.Context())
@@ -212,7 +212,7 @@ func TestALockedDriveOfSizeZeroIsNotPassedOver(t *testing.T) {
 }
 
 func TestBridgedDrivesGetNoATACommands(t *testing.T) {
-	for d, want := range map[agentproto.Disk]bool{
+	for d, want := range map[proto.Disk]bool{
 		{Transport: "sata"}: true, {Transport: "sas", Vendor: "ATA"}: true,
 		{Transport: "sas", Vendor: "ACME"}: false, {Transport: "usb", Vendor: "ATA"}: false, {Vendor: "ATA"}: false,
 	} {

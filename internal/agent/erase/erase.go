@@ -13,12 +13,12 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // DefaultSettings apply to the keys that the server leaves out.
-func DefaultSettings() agentproto.EraseSettings {
-	return agentproto.EraseSettings{RandomPasses: 1, Zeroize: true, NVMeSecureErase: true, ATASecureErase: true}
+func DefaultSettings() proto.EraseSettings {
+	return proto.EraseSettings{RandomPasses: 1, Zeroize: true, NVMeSecureErase: true, ATASecureErase: true}
 }
 
 // Eraser erases the disks of one machine. Each of its methods says what became
@@ -30,11 +30,11 @@ type Eraser struct {
 	Drives   func() []hardware.NVMeDrive
 	Guard    disk.Guard
 	Policy   hardware.Policy
-	Settings agentproto.EraseSettings
+	Settings proto.EraseSettings
 	// WipeShared turns off the guard for cluster file systems.
 	WipeShared bool
 	// Progress may be nil.
-	Progress func(agentproto.Progress)
+	Progress func(proto.Progress)
 	Log      *slog.Logger
 
 	// connect and connectDrive, if set, replace the kernel's ways to send commands to a drive.
@@ -43,7 +43,7 @@ type Eraser struct {
 }
 
 // Data erases every disk in full.
-func (e Eraser) Data(ctx context.Context) ([]agentproto.ErasedDisk, error) {
+func (e Eraser) Data(ctx context.Context) ([]proto.ErasedDisk, error) {
 	if n := e.Settings.RandomPasses; n < 0 || n > maxPasses {
 		return nil, fmt.Errorf("agent_erase_devices_iterations is %d; it must be 0 to %d", n, maxPasses)
 	}
@@ -51,17 +51,17 @@ func (e Eraser) Data(ctx context.Context) ([]agentproto.ErasedDisk, error) {
 }
 
 // Metadata destroys partition tables and signatures, and leaves the data.
-func (e Eraser) Metadata(ctx context.Context) ([]agentproto.ErasedDisk, error) {
+func (e Eraser) Metadata(ctx context.Context) ([]proto.ErasedDisk, error) {
 	return e.all(ctx, true, metadata)
 }
 
 // Express has NVMe drives erase themselves, and wipes the metadata of the rest.
-func (e Eraser) Express(ctx context.Context) ([]agentproto.ErasedDisk, error) {
+func (e Eraser) Express(ctx context.Context) ([]proto.ErasedDisk, error) {
 	return e.wholeDrives(ctx, true, e.express)
 }
 
 // wholeDrives is all for a step that claims to leave no data on an NVMe drive.
-func (e Eraser) wholeDrives(ctx context.Context, skipReadOnly bool, erase method) ([]agentproto.ErasedDisk, error) {
+func (e Eraser) wholeDrives(ctx context.Context, skipReadOnly bool, erase method) ([]proto.ErasedDisk, error) {
 	report, err := e.all(ctx, skipReadOnly, erase)
 	if err != nil && !errors.Is(err, errNoDisks) {
 		return report, err
@@ -73,7 +73,7 @@ func (e Eraser) wholeDrives(ctx context.Context, skipReadOnly bool, erase method
 var errNoDisks = errors.New("no disks found, so nothing was erased")
 
 // all goes on until a fresh listing shows no disk that it has not handled.
-func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) (report []agentproto.ErasedDisk, _ error) {
+func (e Eraser) all(ctx context.Context, skipReadOnly bool, erase method) (report []proto.ErasedDisk, _ error) {
 	// The drives are known only once the disks have settled.
 	if e.Drives != nil {
 		if _, err := e.Disks(ctx); err != nil {
@@ -163,7 +163,7 @@ func (e Eraser) batch(ctx context.Context, targets []*target, erase method) erro
 	if _, refused := errors.AsType[refusal](errors.Join(errs...)); refused {
 		for i, t := range targets {
 			if errs[i] == nil {
-				t.out.Status, t.out.Reason = agentproto.DiskSkipped, "another disk stopped the erase before it began"
+				t.out.Status, t.out.Reason = proto.DiskSkipped, "another disk stopped the erase before it began"
 			}
 		}
 		return errors.Join(errs...)
@@ -195,7 +195,7 @@ func (e Eraser) one(ctx context.Context, t *target, erase method) error {
 	if t.out.FinishedAt = time.Now().UTC(); err != nil {
 		return err
 	}
-	t.out.Status = agentproto.DiskErased
+	t.out.Status = proto.DiskErased
 	t.advance(1)
 	e.Log.Info("erased a disk", "disk", t.Name, "method", t.out.Method, "fallbacks", t.out.Fallbacks)
 	return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // size is no multiple of a chunk or a sample.
@@ -22,7 +22,7 @@ const size = 320<<10 + 512
 func usedDisk(t *testing.T) hardware.Disk { return usedDiskOf(t, size) }
 
 func usedDiskOf(t *testing.T, size int) hardware.Disk {
-	return hardware.Disk{Disk: agentproto.Disk{Name: dt.Used(t, size), Size: int64(size)}}
+	return hardware.Disk{Disk: proto.Disk{Name: dt.Used(t, size), Size: int64(size)}}
 }
 
 func eraserFor(disks ...hardware.Disk) Eraser {
@@ -35,7 +35,7 @@ func eraserFor(disks ...hardware.Disk) Eraser {
 }
 
 func skipping(t *testing.T, entries string) hardware.Policy {
-	policy, err := hardware.SkipPolicy(agentproto.Node{Properties: []byte(`{"skip_block_devices": ` + entries + `}`)})
+	policy, err := hardware.SkipPolicy(proto.Node{Properties: []byte(`{"skip_block_devices": ` + entries + `}`)})
 	dt.Must(t, err)
 	return policy
 }
@@ -53,11 +53,11 @@ func wantUntouched(t *testing.T, disks ...hardware.Disk) {
 	}
 }
 
-func wantStatuses(t *testing.T, report []agentproto.ErasedDisk, want string) {
+func wantStatuses(t *testing.T, report []proto.ErasedDisk, want string) {
 	t.Helper()
 	var got []string
 	for _, d := range report {
-		if got = append(got, string(d.Status)); (d.Status == agentproto.DiskErased) != (d.Method != "" && d.Verification != "" && d.Reason == "") {
+		if got = append(got, string(d.Status)); (d.Status == proto.DiskErased) != (d.Method != "" && d.Verification != "" && d.Reason == "") {
 			t.Errorf("the report contradicts itself: %+v", d)
 		}
 	}
@@ -79,7 +79,7 @@ func TestSkippedDisksAreUntouched(t *testing.T) {
 	wantUntouched(t, plain)
 	wantStatuses(t, report, "ignored skipped ignored skipped skipped failed")
 
-	for _, step := range []func(Eraser, context.Context) ([]agentproto.ErasedDisk, error){Eraser.Metadata, Eraser.Express, Eraser.Data} {
+	for _, step := range []func(Eraser, context.Context) ([]proto.ErasedDisk, error){Eraser.Metadata, Eraser.Express, Eraser.Data} {
 		report, err = step(e, t.Context())
 		if e.Settings.SkipReadOnly = true; err != nil || secrets(t, plain) != 0 {
 			t.Errorf("got %+v, %v", report, err)
@@ -106,7 +106,7 @@ func TestFailuresBeforeAnyWrite(t *testing.T) {
 	}
 	for want, spoil := range map[string]func(*Eraser){
 		"no disks found":      func(e *Eraser) { *e = eraserFor() },
-		"would erase nothing": func(e *Eraser) { e.Settings = agentproto.EraseSettings{} },
+		"would erase nothing": func(e *Eraser) { e.Settings = proto.EraseSettings{} },
 		"must be 0 to":        func(e *Eraser) { e.Settings.RandomPasses = -1 },
 		"refusing to write":   func(e *Eraser) { e.Guard.Named = e.Guard.Named[:1] },
 		"holds OCFS2":         shared(1024, "OCFSV2"),
@@ -154,12 +154,12 @@ func TestDisksAreErasedSideBySideWithProgress(t *testing.T) {
 	e.connect = func(d *target) {
 		d.nvme = &nvmeDrive{port: &fakeNVMe{t: t, path: d.Name, oacs: 2, onErase: func() { formatting.Done(); formatting.Wait() }}}
 	}
-	var seen []agentproto.Progress
-	e.Progress = func(p agentproto.Progress) { seen = append(seen, p) }
+	var seen []proto.Progress
+	e.Progress = func(p proto.Progress) { seen = append(seen, p) }
 	report, err := e.Data(t.Context())
 	dt.Must(t, err)
 	wantStatuses(t, report, "erased erased erased")
-	want := agentproto.Progress{Activity: "erasing 3 disks", Done: 3 * size, Total: 3 * size}
+	want := proto.Progress{Activity: "erasing 3 disks", Done: 3 * size, Total: 3 * size}
 	if len(seen) != 4 || seen[0].Done != 0 || seen[3] != want || report[0].FinishedAt.Before(report[0].StartedAt) || report[0].StartedAt.IsZero() {
 		t.Errorf("got %+v and %+v", seen, report[0])
 	}
@@ -168,7 +168,7 @@ func TestDisksAreErasedSideBySideWithProgress(t *testing.T) {
 func TestAbortClaimsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	e := eraserFor(usedDisk(t))
-	e.Progress = func(p agentproto.Progress) {
+	e.Progress = func(p proto.Progress) {
 		if p.Done > 0 {
 			cancel()
 		}
@@ -219,7 +219,7 @@ func TestMetadataRemovesRAIDSuperblocksAndLeavesData(t *testing.T) {
 	report, err := e.Express(t.Context())
 	dt.Must(t, err)
 	if data := dt.Read(t, d.Name); bytes.Contains(data, []byte(superblock)) || bytes.Contains(data, []byte("EFI PART")) ||
-		secrets(t, d) == 0 || report[0].Method != agentproto.MetadataWipe {
+		secrets(t, d) == 0 || report[0].Method != proto.MetadataWipe {
 		t.Errorf("got %+v", report)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // A refusal is a guard's verdict, after which no disk is touched. Any other
@@ -19,13 +19,13 @@ func (e Eraser) leaveAlone(t *target, all []hardware.Disk, skipReadOnly bool) {
 	out, listed := &t.out, e.Policy.Listed(t.Disk, all)
 	switch {
 	case t.VirtualMedia, t.Size == 0 && (t.Removable || t.Transport == "usb"):
-		out.Status, out.Reason = agentproto.DiskIgnored, e.Policy.Excluded(t.Disk, all)
+		out.Status, out.Reason = proto.DiskIgnored, e.Policy.Excluded(t.Disk, all)
 	case listed != "":
-		out.Status, out.Reason, out.Exempt = agentproto.DiskSkipped, listed, true
+		out.Status, out.Reason, out.Exempt = proto.DiskSkipped, listed, true
 	case t.Size == 0 && !isATA(t.Disk): // Linux may show a locked ATA drive as empty, and prepare deals with that.
-		out.Status, out.Reason = agentproto.DiskSkipped, e.Policy.Excluded(t.Disk, all)
+		out.Status, out.Reason = proto.DiskSkipped, e.Policy.Excluded(t.Disk, all)
 	case t.ReadOnly && skipReadOnly:
-		out.Status, out.Reason, out.Exempt = agentproto.DiskSkipped, "it is read-only", e.Settings.SkipReadOnly
+		out.Status, out.Reason, out.Exempt = proto.DiskSkipped, "it is read-only", e.Settings.SkipReadOnly
 	}
 }
 

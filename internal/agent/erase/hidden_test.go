@@ -12,7 +12,7 @@ import (
 
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // clippedATA is a drive that can show fewer sectors than it has.
@@ -66,7 +66,7 @@ func TestHiddenATASectorsFailTheErase(t *testing.T) {
 	hpa, accessible := map[int]uint16{82: 0x0400, 83: 0x4c00}, map[int]uint16{83: 0x4400, 119: 0x4100}
 	for name, c := range map[string]struct {
 		drive clippedATA
-		want  agentproto.EraseMethod
+		want  proto.EraseMethod
 	}{
 		"nothing hidden":          {clippedATA{words: hpa}, "ata-secure-erase"},
 		"a newer drive":           {clippedATA{words: accessible}, "ata-secure-erase"},
@@ -206,7 +206,7 @@ func TestAnNVMeDriveIsErasedWholeOrFails(t *testing.T) {
 				e.Policy = skipping(t, c.skip)
 			}
 			report, err := e.Data(t.Context())
-			report = slices.DeleteFunc(report, func(d agentproto.ErasedDisk) bool { return d.Serial != "DRIVE" })
+			report = slices.DeleteFunc(report, func(d proto.ErasedDisk) bool { return d.Serial != "DRIVE" })
 			wantStatuses(t, report, c.statuses)
 			if c.failure != "" {
 				dt.WantError(t, err, c.failure)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // An NVMe drive can hold data that is on no disk: in a namespace that is not
@@ -170,19 +170,19 @@ func (e Eraser) awaitDisks(ctx context.Context, controller string, count int) {
 
 // coverDrives follows the erase of the disks. It adds an entry to the report
 // for each NVMe drive that may still hold data outside them.
-func (e Eraser) coverDrives(ctx context.Context, report []agentproto.ErasedDisk) ([]agentproto.ErasedDisk, error) {
+func (e Eraser) coverDrives(ctx context.Context, report []proto.ErasedDisk) ([]proto.ErasedDisk, error) {
 	var errs []error
 	for _, drive := range e.drives() {
-		entry := agentproto.ErasedDisk{Name: drive.Controller, Serial: drive.Serial, Model: drive.Model, Transport: "nvme"}
+		entry := proto.ErasedDisk{Name: drive.Controller, Serial: drive.Serial, Model: drive.Model, Transport: "nvme"}
 		if e.Policy.SkipsDrive(drive) {
 			if len(drive.Disks) == 0 {
-				entry.Status, entry.Reason, entry.Exempt = agentproto.DiskSkipped, hardware.ListedReason, true
+				entry.Status, entry.Reason, entry.Exempt = proto.DiskSkipped, hardware.ListedReason, true
 				report = append(report, entry)
 			}
 			continue
 		}
 		if err := e.coverDrive(ctx, drive, report); err != nil {
-			entry.Status, entry.Reason = agentproto.DiskFailed, err.Error()
+			entry.Status, entry.Reason = proto.DiskFailed, err.Error()
 			report = append(report, entry)
 			errs = append(errs, fmt.Errorf("erase the NVMe drive %s (serial %q): %w; to keep the drive as it is, list its serial in skip_block_devices",
 				drive.Controller, drive.Serial, err))
@@ -192,7 +192,7 @@ func (e Eraser) coverDrives(ctx context.Context, report []agentproto.ErasedDisk)
 }
 
 // coverDrive updates the report if it erases one of the drive's disks again.
-func (e Eraser) coverDrive(ctx context.Context, drive hardware.NVMeDrive, report []agentproto.ErasedDisk) error {
+func (e Eraser) coverDrive(ctx context.Context, drive hardware.NVMeDrive, report []proto.ErasedDisk) error {
 	port, err := e.openDrive(drive)
 	if err != nil {
 		return err
@@ -208,9 +208,9 @@ func (e Eraser) coverDrive(ctx context.Context, drive hardware.NVMeDrive, report
 	if len(drive.Disks) == 0 {
 		return errors.New("it has no namespace, so no erase of it can be checked; give it one with `nvme create-ns`")
 	}
-	var entries []*agentproto.ErasedDisk
+	var entries []*proto.ErasedDisk
 	for _, name := range slices.Sorted(maps.Values(drive.Disks)) {
-		i := slices.IndexFunc(report, func(d agentproto.ErasedDisk) bool { return d.Name == name || slices.Contains(d.OtherPaths, name) })
+		i := slices.IndexFunc(report, func(d proto.ErasedDisk) bool { return d.Name == name || slices.Contains(d.OtherPaths, name) })
 		if i < 0 {
 			return fmt.Errorf("its disk %s appeared too late to be erased", name)
 		}
@@ -226,22 +226,22 @@ func (e Eraser) coverDrive(ctx context.Context, drive hardware.NVMeDrive, report
 }
 
 // settlesDrive is true of an erase that took the whole drive, and of one that claims nothing.
-func settlesDrive(d *agentproto.ErasedDisk) bool {
-	return d.Method == agentproto.NVMeSanitizeBlock || d.Method == agentproto.NVMeSanitizeCrypto || d.Method == agentproto.MetadataWipe
+func settlesDrive(d *proto.ErasedDisk) bool {
+	return d.Method == proto.NVMeSanitizeBlock || d.Method == proto.NVMeSanitizeCrypto || d.Method == proto.MetadataWipe
 }
 
 // sanitizeDrive erases a whole drive whose disks have all been erased. The first of them holds the markers.
-func (e Eraser) sanitizeDrive(ctx context.Context, entries []*agentproto.ErasedDisk) error {
+func (e Eraser) sanitizeDrive(ctx context.Context, entries []*proto.ErasedDisk) error {
 	if !e.Settings.NVMeSecureErase {
 		return errors.New("NVMe secure erase is turned off")
 	}
 	for _, entry := range entries {
-		if entry.Status != agentproto.DiskErased {
+		if entry.Status != proto.DiskErased {
 			return fmt.Errorf("that would also erase %s, which was %s", entry.Name, entry.Status)
 		}
 	}
 	first := entries[0]
-	t := newTarget(hardware.Disk{Disk: agentproto.Disk{Name: first.Name, Serial: first.Serial, Size: first.Size, Transport: first.Transport}})
+	t := newTarget(hardware.Disk{Disk: proto.Disk{Name: first.Name, Serial: first.Serial, Size: first.Size, Transport: first.Transport}})
 	err := e.batch(ctx, []*target{t}, sanitizeNVMe)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // A method erases one prepared disk, and fills in how.
@@ -37,8 +37,8 @@ func (e Eraser) data(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	t.out.Method, t.out.RandomPasses, t.out.Zeroized = agentproto.Overwrite, s.RandomPasses, s.Zeroize
-	t.out.Verification, t.out.Samples = agentproto.PatternPresent, samples
+	t.out.Method, t.out.RandomPasses, t.out.Zeroized = proto.Overwrite, s.RandomPasses, s.Zeroize
+	t.out.Verification, t.out.Samples = proto.PatternPresent, samples
 	return nil
 }
 
@@ -74,6 +74,6 @@ func metadata(ctx context.Context, t *target) error {
 	if err := t.dev.WipeSignatures(ctx); err != nil {
 		return err
 	}
-	t.out.Method, t.out.Verification = agentproto.MetadataWipe, agentproto.AreasZero
+	t.out.Method, t.out.Verification = proto.MetadataWipe, proto.AreasZero
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // From the NVMe base specification.
@@ -87,7 +87,7 @@ func (n *nvmeDrive) identify(what, namespace uint32) ([]byte, error) {
 
 // nvmeErase is one way in which a drive can erase a namespace.
 type nvmeErase struct {
-	method agentproto.EraseMethod
+	method proto.EraseMethod
 	cmd    nvmeCommand
 }
 
@@ -159,10 +159,10 @@ func (n *nvmeDrive) plan() (ways []nvmeErase, _ error) {
 // sanitizes puts erasing the blocks first, as that does not rest on how the drive kept its key.
 func sanitizes(sanicap byte) (ways []nvmeErase) {
 	if sanicap&sanicapBlock != 0 {
-		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeBlock, nvmeCommand{opcode: opSanitize, dword10: sanitizeBlock | sanitizeMayExit}})
+		ways = append(ways, nvmeErase{proto.NVMeSanitizeBlock, nvmeCommand{opcode: opSanitize, dword10: sanitizeBlock | sanitizeMayExit}})
 	}
 	if sanicap&sanicapCrypto != 0 {
-		ways = append(ways, nvmeErase{agentproto.NVMeSanitizeCrypto, nvmeCommand{opcode: opSanitize, dword10: sanitizeCrypto | sanitizeMayExit}})
+		ways = append(ways, nvmeErase{proto.NVMeSanitizeCrypto, nvmeCommand{opcode: opSanitize, dword10: sanitizeCrypto | sanitizeMayExit}})
 	}
 	return ways
 }
@@ -188,9 +188,9 @@ func (n *nvmeDrive) format(namespace uint32, fna byte) (nvmeErase, error) {
 	if err != nil {
 		return nvmeErase{}, err
 	}
-	erase, method := uint32(formatUserData), agentproto.NVMeFormatUserData
+	erase, method := uint32(formatUserData), proto.NVMeFormatUserData
 	if fna&fnaCrypto != 0 {
-		erase, method = formatCrypto, agentproto.NVMeFormatCrypto
+		erase, method = formatCrypto, proto.NVMeFormatCrypto
 	}
 	flbas, dps := uint32(ns[offsetFLBAS]), uint32(ns[offsetDPS])
 	return nvmeErase{method, nvmeCommand{

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // fakeNVMe reads each command from its bytes, as the kernel does, and goes by
@@ -121,7 +121,7 @@ func TestNVMe(t *testing.T) {
 		fallback bool
 		sent     string
 		// want is the method, or else a part of the error.
-		want      agentproto.EraseMethod
+		want      proto.EraseMethod
 		fallbacks int
 	}{
 		"user data":          {fakeNVMe{oacs: 2}, false, "format 0x200", "nvme-format-user-data", 0},
@@ -160,7 +160,7 @@ func TestNVMe(t *testing.T) {
 	}
 }
 
-func wantOutcome(t *testing.T, report []agentproto.ErasedDisk, err error, want agentproto.EraseMethod) {
+func wantOutcome(t *testing.T, report []proto.ErasedDisk, err error, want proto.EraseMethod) {
 	t.Helper()
 	if strings.Contains(string(want), " ") {
 		dt.WantError(t, err, string(want))
@@ -174,7 +174,7 @@ func TestExpressAndTheSwitchForNVMe(t *testing.T) {
 	for _, c := range []struct {
 		drive         fakeNVMe
 		enabled       bool
-		express, data agentproto.EraseMethod
+		express, data proto.EraseMethod
 	}{
 		{fakeNVMe{oacs: 2}, true, "nvme-format-user-data", "nvme-format-user-data"},
 		{fakeNVMe{oacs: 2, faulty: 0x80, fault: "refuses"}, true, "metadata", "secure erase failed"},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 func TestMain(m *testing.M) {
@@ -33,7 +33,7 @@ func TestOverwrite(t *testing.T) {
 		dt.Must(t, err)
 		data, got := dt.Read(t, d.Name), report[0]
 		if secrets(t, d) != 0 || int64(len(data)) != d.Size || disk.IsZero(data) != c.zeroize ||
-			got.Method != agentproto.Overwrite || got.Samples < minSamples || got.RandomPasses != c.passes || got.Zeroized != c.zeroize {
+			got.Method != proto.Overwrite || got.Samples < minSamples || got.RandomPasses != c.passes || got.Zeroized != c.zeroize {
 			t.Errorf("%+v: not erased as asked: %+v", c, got)
 		}
 	}

@@ -4,20 +4,20 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // A meter adds up the progress of disks. Each counts for its size, whatever
 // its method and however many passes that takes.
 type meter struct {
-	report func(agentproto.Progress)
+	report func(proto.Progress)
 
 	mu    sync.Mutex
 	done  map[*target]int64
-	total agentproto.Progress
+	total proto.Progress
 }
 
-func newMeter(targets []*target, report func(agentproto.Progress)) *meter {
+func newMeter(targets []*target, report func(proto.Progress)) *meter {
 	m := &meter{report: report, done: map[*target]int64{}}
 	m.total.Activity = "erasing " + targets[0].Name
 	if len(targets) > 1 {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // A target is one volume on its way through an erase.
@@ -27,11 +27,11 @@ type target struct {
 	chunk int
 	// advance takes how much of the work is done, from 0 to 1.
 	advance func(float64)
-	out     agentproto.ErasedDisk
+	out     proto.ErasedDisk
 }
 
 func newTarget(d hardware.Disk) *target {
-	return &target{Disk: d, out: agentproto.ErasedDisk{
+	return &target{Disk: d, out: proto.ErasedDisk{
 		Name: d.Name, Serial: d.Serial, Model: d.Model, WWN: d.WWN, Size: d.Size, Transport: d.Transport, Medium: d.Medium,
 		RAIDVolume: d.RAIDVolume,
 	}}
@@ -82,7 +82,7 @@ func (t *target) fallBack(why string) { t.out.Fallbacks = append(t.out.Fallbacks
 // fail withdraws all that the report claimed.
 func (t *target) fail(err error) {
 	out := &t.out
-	out.Status, out.Reason = agentproto.DiskFailed, err.Error()
+	out.Status, out.Reason = proto.DiskFailed, err.Error()
 	out.Method, out.Verification, out.Samples, out.RandomPasses, out.Zeroized = "", "", 0, 0, false
 }
 

@@ -6,7 +6,7 @@ import (
 	mathrand "math/rand/v2"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -68,7 +68,7 @@ func noTrace(have, marker []byte) bool {
 // witness runs an erase that the drive does by itself. What a drive returns
 // afterwards is up to it, and is noise after a cryptographic erase. So the
 // proof is that markers, which did read back before, are gone.
-func (t *target) witness(how agentproto.EraseMethod, erase func() error) error {
+func (t *target) witness(how proto.EraseMethod, erase func() error) error {
 	marker, places := newRandom(), samples(t.dev.Size)
 	if err := plant(t.dev, places, marker); err != nil {
 		return fmt.Errorf("%s: plant markers: %w", how, err)
@@ -83,7 +83,7 @@ func (t *target) witness(how agentproto.EraseMethod, erase func() error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", how, err)
 	}
-	t.out.Method, t.out.Verification, t.out.Samples = how, agentproto.MarkersGone, len(places)
+	t.out.Method, t.out.Verification, t.out.Samples = how, proto.MarkersGone, len(places)
 	return nil
 }
 

@@ -5,17 +5,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // PCIDevice has its numbers in hexadecimal, without 0x.
 type PCIDevice struct {
-	VendorID  string              `json:"vendor_id"`
-	ProductID string              `json:"product_id"`
-	Class     string              `json:"class"`
-	Revision  agentproto.Optional `json:"revision"`
-	Bus       string              `json:"bus"`
-	NUMANode  agentproto.Optional `json:"numa_node_id"`
+	VendorID  string         `json:"vendor_id"`
+	ProductID string         `json:"product_id"`
+	Class     string         `json:"class"`
+	Revision  proto.Optional `json:"revision"`
+	Bus       string         `json:"bus"`
+	NUMANode  proto.Optional `json:"numa_node_id"`
 }
 
 // PCIDevices lists every PCI function.
@@ -25,7 +25,7 @@ func (m Machine) PCIDevices() []PCIDevice {
 		hex := func(name string) string { return strings.TrimPrefix(text(dir, name), "0x") }
 		if hex("vendor") != "" {
 			devices = append(devices, PCIDevice{
-				hex("vendor"), hex("device"), hex("class"), agentproto.Optional(hex("revision")), filepath.Base(dir), agentproto.Optional(text(dir, "numa_node")),
+				hex("vendor"), hex("device"), hex("class"), proto.Optional(hex("revision")), filepath.Base(dir), proto.Optional(text(dir, "numa_node")),
 			})
 		}
 	}

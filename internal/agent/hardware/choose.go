@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // ErrNoRootDisk means that no disk present qualifies; one may yet appear.
@@ -33,7 +33,7 @@ type skipEntry struct {
 
 // SkipPolicy reads properties.skip_block_devices alone, so that a bad root
 // device hint does not stop cleaning.
-func SkipPolicy(node agentproto.Node) (Policy, error) {
+func SkipPolicy(node proto.Node) (Policy, error) {
 	var properties struct {
 		Skip []diskhints.Raw `json:"skip_block_devices"`
 	}
@@ -63,7 +63,7 @@ func SkipPolicy(node agentproto.Node) (Policy, error) {
 }
 
 // RootPolicy also reads root_device, from instance_info or else properties.
-func RootPolicy(node agentproto.Node) (Policy, error) {
+func RootPolicy(node proto.Node) (Policy, error) {
 	p, err := SkipPolicy(node)
 	if err != nil {
 		return Policy{}, err
@@ -132,7 +132,7 @@ func (p Policy) Listed(d Disk, all []Disk) string {
 // SkipsDrive reports whether skip_block_devices names a whole NVMe drive. Only
 // its serial and model can: all else describes one namespace.
 func (p Policy) SkipsDrive(drive NVMeDrive) bool {
-	whole := Disk{Disk: agentproto.Disk{Serial: drive.Serial, Model: drive.Model}, Serials: []string{drive.Serial}}
+	whole := Disk{Disk: proto.Disk{Serial: drive.Serial, Model: drive.Model}, Serials: []string{drive.Serial}}
 	ofNamespace := func(name string) bool { return name != "serial" && name != "model" }
 	return slices.ContainsFunc(p.skip, func(e skipEntry) bool {
 		return !slices.ContainsFunc(e.names, ofNamespace) && whole.Matches(e.Hints)

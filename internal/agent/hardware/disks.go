@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Disk is a whole disk, or one path to it, with the facts that the guards need.
 type Disk struct {
-	agentproto.Disk
+	proto.Disk
 	ReadOnly, Removable bool
 	// VirtualMedia is a disk that the BMC presents.
 	VirtualMedia bool
@@ -91,9 +91,9 @@ func (m Machine) describe(dir string) Disk {
 	d.LogicalSectors, d.PhysicalSectors = number(dir, "queue/logical_block_size"), number(dir, "queue/physical_block_size")
 	d.Rotational = text(dir, "queue/rotational") == "1"
 	if !d.Rotational {
-		d.Medium = agentproto.Flash
+		d.Medium = proto.Flash
 	} else if vpdSpins(raw(dir, "device/vpd_pgb1")) {
-		d.Medium = agentproto.Magnetic
+		d.Medium = proto.Magnetic
 	}
 	d.ShortModel, d.Vendor = text(dir, "device/model"), text(dir, "device/vendor")
 	d.Model = singleSpaced(cmp.Or(vpdATAModel(raw(dir, "device/vpd_pg89")), d.ShortModel))

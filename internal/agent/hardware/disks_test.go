@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -50,7 +50,7 @@ func TestDisks(t *testing.T) {
 		adapter + "nvme/nvme0/nvme0c0n1":                     {"size": "8", "hidden": "1", "device/model": "path"},
 		"sys/devices/virtual/block/zram0":                    {"size": "8"},
 	})
-	want := agentproto.Disk{
+	want := proto.Disk{
 		Name: "/dev/sda", Size: 1 << 20, Serial: "S1", HCTL: "0:2:0:0", ByPath: "/dev/disk/by-path/pci-0000:00:03.0-scsi-0:2:0:0",
 		WWN: "0x66666666666666660101010101010101", WWNWithExtension: "0x66666666666666660101010101010101", WWNVendorExtension: "0x0101010101010101",
 		Rotational: true, LogicalSectors: 512, PhysicalSectors: 4096,
@@ -134,7 +134,7 @@ func TestFourPathsAreOneVolume(t *testing.T) {
 		`"name": "/dev/sdb"`, `"serial": "1"`, `"serial": "66666666666666660101010101010101"`,
 		`"wwn": "0x6666666666666666"`, `"wwn": "0x66666666666666660101010101010101"`, `"by_path": "` + disks[1].ByPath + `"`,
 	} {
-		policy, err := RootPolicy(agentproto.Node{Properties: []byte(`{"root_device": {` + hint + `}}`)})
+		policy, err := RootPolicy(proto.Node{Properties: []byte(`{"root_device": {` + hint + `}}`)})
 		dt.Must(t, err)
 		if root, err := policy.RootDisk(disks); root.Name != "/dev/sdd" {
 			t.Errorf("%s: got %q, %v", hint, root.Name, err)
@@ -145,7 +145,7 @@ func TestFourPathsAreOneVolume(t *testing.T) {
 func TestWhatADiskHolds(t *testing.T) {
 	const id = "0b1c2d3e-4f50-4172-8394-a5b6c7d8e9fa"
 	look := func(path string) Disk {
-		d := Disk{Disk: agentproto.Disk{Name: path}}
+		d := Disk{Disk: proto.Disk{Name: path}}
 		Machine{Root: "/"}.lookInside(&d)
 		return d
 	}

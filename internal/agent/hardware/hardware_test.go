@@ -7,13 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ingot-metal/ingot/internal/agent/diskhints"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 func sized(name string, size int64) Disk {
-	return Disk{Disk: agentproto.Disk{Name: name, Size: size, Serial: "SN-" + name, Model: "Big Disk " + name, Rotational: name == "c"}}
+	return Disk{Disk: proto.Disk{Name: name, Size: size, Serial: "SN-" + name, Model: "Big Disk " + name, Rotational: name == "c"}}
 }
 
 func TestRootDisk(t *testing.T) {
@@ -39,7 +39,7 @@ func TestRootDisk(t *testing.T) {
 		{`{"skip_block_devices": [{"serial": "removed"}]}`, `{}`, "c"},
 	} {
 		var got Disk
-		p, err := RootPolicy(agentproto.Node{Properties: []byte(c.properties), InstanceInfo: []byte(c.instance)})
+		p, err := RootPolicy(proto.Node{Properties: []byte(c.properties), InstanceInfo: []byte(c.instance)})
 		if err == nil {
 			got, err = p.RootDisk(disks)
 		}

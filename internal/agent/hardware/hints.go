@@ -3,7 +3,7 @@ package hardware
 import (
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/diskhints"
 )
 
 const gib = 1 << 30

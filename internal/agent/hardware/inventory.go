@@ -8,27 +8,27 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Inventory describes the machine, but for what the caller knows better: its
 // disks, the BMC's address and the boot interface.
-func (m Machine) Inventory() agentproto.Inventory {
+func (m Machine) Inventory() proto.Inventory {
 	dmi := m.path("sys/class/dmi/id")
-	inv := agentproto.Inventory{
+	inv := proto.Inventory{
 		CPU:        m.cpu(),
-		Memory:     agentproto.Memory{Total: m.memInfo("MemTotal"), PhysicalMB: m.smbios().installedMB()},
-		Disks:      []agentproto.Disk{},
+		Memory:     proto.Memory{Total: m.memInfo("MemTotal"), PhysicalMB: m.smbios().installedMB()},
+		Disks:      []proto.Disk{},
 		Interfaces: m.NICs(),
-		SystemVendor: agentproto.SystemVendor{
+		SystemVendor: proto.SystemVendor{
 			ProductName:  text(dmi, "product_name"),
 			SerialNumber: text(dmi, "product_serial"),
 			Manufacturer: text(dmi, "sys_vendor"),
-			Firmware: agentproto.Firmware{
+			Firmware: proto.Firmware{
 				Vendor: text(dmi, "bios_vendor"), Version: text(dmi, "bios_version"), BuildDate: text(dmi, "bios_date"),
 			},
 		},
-		Boot:     agentproto.Boot{CurrentBootMode: "bios"},
+		Boot:     proto.Boot{CurrentBootMode: "bios"},
 		Hostname: text(m.path("proc/sys/kernel/hostname")),
 	}
 	// This is how lshw, and so ironic-python-agent, names the product.
@@ -54,9 +54,9 @@ func fields(path string) map[string][]string {
 	return values
 }
 
-func (m Machine) cpu() agentproto.CPU {
+func (m Machine) cpu() proto.CPU {
 	info := fields(m.path("proc/cpuinfo"))
-	cpu := agentproto.CPU{
+	cpu := proto.CPU{
 		ModelName:    cmp.Or(info["model name"]...),
 		Frequency:    cmp.Or(info["cpu MHz"]...),
 		Count:        len(info["processor"]),

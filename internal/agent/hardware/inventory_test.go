@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // madeUp builds a machine from files. A content of "-> X" makes a link.
@@ -147,7 +147,7 @@ func TestLLDP(t *testing.T) {
 		sampleLLDP + "00000000": records + `,[0,""]]`, sampleLLDP[:36] + "0bff41": records + "]", "000000": "null", "02": "null",
 	} {
 		data, _ := hex.DecodeString(frame)
-		wantJSON(t, map[string][]agentproto.TLV{"": parseLLDP(data)}, ":"+want+"}")
+		wantJSON(t, map[string][]proto.TLV{"": parseLLDP(data)}, ":"+want+"}")
 	}
 	if n := len(parseLLDP(bytes.Repeat([]byte{2, 0}, maxLLDPFrame/2))); n != maxTLVs {
 		t.Errorf("got %d records", n)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 
 // Neighbours listens on all the interfaces at once, and returns the first LLDP
 // frame that each gets within the time. One that gets none has an empty list.
-func Neighbours(ctx context.Context, nics []agentproto.NIC, patience time.Duration) (map[string][]agentproto.TLV, error) {
-	heard, deadline := make([][]agentproto.TLV, len(nics)), time.Now().Add(patience)
+func Neighbours(ctx context.Context, nics []proto.NIC, patience time.Duration) (map[string][]proto.TLV, error) {
+	heard, deadline := make([][]proto.TLV, len(nics)), time.Now().Add(patience)
 	var group errgroup.Group
 	for i, nic := range nics {
 		group.Go(func() (err error) {
@@ -37,14 +37,14 @@ func Neighbours(ctx context.Context, nics []agentproto.NIC, patience time.Durati
 		})
 	}
 	err := group.Wait()
-	byName := map[string][]agentproto.TLV{}
+	byName := map[string][]proto.TLV{}
 	for i, nic := range nics {
-		byName[nic.Name] = append([]agentproto.TLV{}, heard[i]...)
+		byName[nic.Name] = append([]proto.TLV{}, heard[i]...)
 	}
 	return byName, err
 }
 
-func listenLLDP(ctx context.Context, name string, deadline time.Time) ([]agentproto.TLV, error) {
+func listenLLDP(ctx context.Context, name string, deadline time.Time) ([]proto.TLV, error) {
 	link, err := net.InterfaceByName(name)
 	if err != nil || link.Flags&net.FlagUp == 0 || len(link.HardwareAddr) != 6 {
 		return nil, err
@@ -91,14 +91,14 @@ func joinLLDPGroups(conn *packet.Conn, index int) error {
 
 // parseLLDP returns a frame's records up to and with the end mark. One that is
 // cut short ends the list, and those before it are kept.
-func parseLLDP(frame []byte) (tlvs []agentproto.TLV) {
+func parseLLDP(frame []byte) (tlvs []proto.TLV) {
 	for len(frame) >= 2 && len(tlvs) < maxTLVs {
 		header := binary.BigEndian.Uint16(frame)
 		kind, end := int(header>>9), 2+int(header&0x1ff)
 		if end > len(frame) || kind == 0 && len(tlvs) == 0 {
 			break
 		}
-		if tlvs, frame = append(tlvs, agentproto.TLV{Type: kind, Hex: hex.EncodeToString(frame[2:end])}), frame[end:]; kind == 0 {
+		if tlvs, frame = append(tlvs, proto.TLV{Type: kind, Hex: hex.EncodeToString(frame[2:end])}), frame[end:]; kind == 0 {
 			break
 		}
 	}

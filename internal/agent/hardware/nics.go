@@ -10,15 +10,15 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // The kernel's types of link.
 const ethernet, infiniBand = "1", "32"
 
 // NICs lists the physical interfaces, and the bonds and VLANs on them.
-func (m Machine) NICs() []agentproto.NIC {
-	nics := []agentproto.NIC{}
+func (m Machine) NICs() []proto.NIC {
+	nics := []proto.NIC{}
 	for _, dir := range glob(m.path("sys/class/net/*")) {
 		kind := text(dir, "type")
 		// A bond without members has a random address.
@@ -33,18 +33,18 @@ func (m Machine) NICs() []agentproto.NIC {
 	return nics
 }
 
-func (m Machine) nic(dir string) agentproto.NIC {
-	nic := agentproto.NIC{
+func (m Machine) nic(dir string) proto.NIC {
+	nic := proto.NIC{
 		Name:       filepath.Base(dir),
 		MACAddress: cmp.Or(text(dir, "bonding_slave/perm_hwaddr"), text(dir, "address")),
 		HasCarrier: text(dir, "carrier") == "1",
-		Vendor:     agentproto.Optional(text(dir, "device/vendor")),
-		Product:    agentproto.Optional(text(dir, "device/device")),
-		PCIAddress: agentproto.Optional(linkName(dir, "device")),
-		Driver:     agentproto.Optional(linkName(dir, "device/driver")),
+		Vendor:     proto.Optional(text(dir, "device/vendor")),
+		Product:    proto.Optional(text(dir, "device/device")),
+		PCIAddress: proto.Optional(linkName(dir, "device")),
+		Driver:     proto.Optional(linkName(dir, "device/driver")),
 	}
 	if index := text(dir, "device/index"); index != "" { // the firmware numbers the ports on the board
-		nic.BIOSDevName = agentproto.Optional("em" + index)
+		nic.BIOSDevName = proto.Optional("em" + index)
 	}
 	speed := int(number(dir, "speed"))
 	if m.live() {
@@ -55,11 +55,11 @@ func (m Machine) nic(dir string) agentproto.NIC {
 		for _, prefix := range slices.Backward(Addresses(nic.Name)) {
 			switch address := prefix.Addr(); {
 			case address.Is4():
-				nic.IPv4Address = agentproto.Optional(address.String())
+				nic.IPv4Address = proto.Optional(address.String())
 			case address.IsLinkLocalUnicast():
-				nic.IPv6Address = cmp.Or(nic.IPv6Address, agentproto.Optional(address.WithZone(nic.Name).String()))
+				nic.IPv6Address = cmp.Or(nic.IPv6Address, proto.Optional(address.WithZone(nic.Name).String()))
 			default:
-				nic.IPv6Address = agentproto.Optional(address.String())
+				nic.IPv6Address = proto.Optional(address.String())
 			}
 		}
 	}
@@ -68,7 +68,7 @@ func (m Machine) nic(dir string) agentproto.NIC {
 	}
 	// Of InfiniBand's 20 bytes the last 8 are the port's GUID, which without its middle stands for a MAC.
 	if parts := strings.Split(nic.MACAddress, ":"); len(parts) == 20 {
-		nic.ClientID = agentproto.Optional("ff:00:00:00:00:00:02:00:00:02:c9:00:" + strings.Join(parts[12:], ":"))
+		nic.ClientID = proto.Optional("ff:00:00:00:00:00:02:00:00:02:c9:00:" + strings.Join(parts[12:], ":"))
 		nic.MACAddress = strings.Join(slices.Concat(parts[12:15], parts[17:]), ":")
 	}
 	return nic

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Records are the collector extra-hardware's data, in the form and under the
@@ -32,7 +32,7 @@ func (r *Records) addFiles(kind, name, dir string, pairs ...string) {
 }
 
 // Records describes the machine, given its inventory.
-func (m Machine) Records(inv agentproto.Inventory) Records {
+func (m Machine) Records(inv proto.Inventory) Records {
 	var r Records
 	m.diskRecords(&r, inv.Disks)
 	dmi := m.path("sys/class/dmi/id")
@@ -58,7 +58,7 @@ func (m Machine) Records(inv agentproto.Inventory) Records {
 	return r
 }
 
-func (m Machine) diskRecords(r *Records, disks []agentproto.Disk) {
+func (m Machine) diskRecords(r *Records, disks []proto.Disk) {
 	r.Add("disk", "logical", "count", strconv.Itoa(len(disks)))
 	for _, d := range disks {
 		name := filepath.Base(d.Name)
@@ -75,7 +75,7 @@ func (m Machine) diskRecords(r *Records, disks []agentproto.Disk) {
 	}
 }
 
-func (m Machine) memoryRecords(r *Records, memory agentproto.Memory) {
+func (m Machine) memoryRecords(r *Records, memory proto.Memory) {
 	r.Add("memory", "total", "size", strconv.FormatInt(memory.PhysicalMB<<20, 10))
 	modules := m.smbios().modules()
 	for i, module := range modules {
@@ -98,7 +98,7 @@ func (m Machine) memoryRecords(r *Records, memory agentproto.Memory) {
 	}
 }
 
-func (m Machine) networkRecords(r *Records, nic agentproto.NIC) {
+func (m Machine) networkRecords(r *Records, nic proto.NIC) {
 	dir := m.path("sys/class/net", nic.Name)
 	add := func(key, value string) { r.Add("network", nic.Name, key, value) }
 	if bus := linkName(dir, "device/subsystem"); bus != "" {
@@ -129,7 +129,7 @@ func (m Machine) networkRecords(r *Records, nic agentproto.NIC) {
 	}
 }
 
-func (m Machine) cpuRecords(r *Records, cpu agentproto.CPU) {
+func (m Machine) cpuRecords(r *Records, cpu proto.CPU) {
 	info, sockets, cpus := fields(m.path("proc/cpuinfo")), m.Sockets(), m.path("sys/devices/system/cpu")
 	r.Add("cpu", "physical", "number", cpu.SocketCount)
 	r.addFiles("cpu", "physical", cpus, "smt", "smt/control")

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const maxChecksumFile = 4 << 20
@@ -55,7 +55,7 @@ func (c checksum) verify(location string) error {
 }
 
 // checksumFor works out the digest that the image at location must have.
-func (w Writer) checksumFor(ctx context.Context, info agentproto.ImageInfo, location string) (checksum, error) {
+func (w Writer) checksumFor(ctx context.Context, info proto.ImageInfo, location string) (checksum, error) {
 	algorithm, value := "", info.Checksum
 	if info.HashAlgo != "" || info.HashValue != "" {
 		if info.HashAlgo == "" || info.HashValue == "" {

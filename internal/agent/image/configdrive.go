@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -31,7 +31,7 @@ type configDrive struct {
 }
 
 // loadConfigDrive returns nil if there is none.
-func (w Writer) loadConfigDrive(ctx context.Context, args agentproto.WriteImageArgs, sectorSize int64) (drive *configDrive, err error) {
+func (w Writer) loadConfigDrive(ctx context.Context, args proto.WriteImageArgs, sectorSize int64) (drive *configDrive, err error) {
 	source := cmp.Or(args.ConfigDrive, args.Image.ConfigDrive)
 	if source == "" {
 		return nil, nil

@@ -25,7 +25,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -65,17 +65,17 @@ func serve(t *testing.T, data []byte) string {
 	})
 }
 
-func argsFor(t *testing.T, image []byte) agentproto.WriteImageArgs {
-	return agentproto.WriteImageArgs{Image: agentproto.ImageInfo{URLs: []string{serve(t, image)}, Checksum: fmt.Sprintf("%x", sha256.Sum256(image))}}
+func argsFor(t *testing.T, image []byte) proto.WriteImageArgs {
+	return proto.WriteImageArgs{Image: proto.ImageInfo{URLs: []string{serve(t, image)}, Checksum: fmt.Sprintf("%x", sha256.Sum256(image))}}
 }
 
-func deploy(t *testing.T, w Writer, args agentproto.WriteImageArgs) (path string, err error) {
+func deploy(t *testing.T, w Writer, args proto.WriteImageArgs) (path string, err error) {
 	path = dt.Used(t, diskSize)
 	_, err = deployTo(t, w, path, args)
 	return path, err
 }
 
-func deployTo(t *testing.T, w Writer, path string, args agentproto.WriteImageArgs) (Result, error) {
+func deployTo(t *testing.T, w Writer, path string, args proto.WriteImageArgs) (Result, error) {
 	w.Guard = disk.Guard{Named: []string{path}}
 	return w.Write(t.Context(), path, args)
 }
@@ -84,7 +84,7 @@ func untouched(content []byte) bool {
 	return bytes.HasPrefix(content, []byte(dt.Secret)) && bytes.Equal(content[len(dt.Secret):], content[:diskSize-len(dt.Secret)])
 }
 
-func wantWritten(t *testing.T, w Writer, args agentproto.WriteImageArgs, want []byte) []byte {
+func wantWritten(t *testing.T, w Writer, args proto.WriteImageArgs, want []byte) []byte {
 	t.Helper()
 	path, err := deploy(t, w, args)
 	dt.Must(t, err)
@@ -129,7 +129,7 @@ func TestFailuresLeaveTheDiskUntouchedOrUnbootable(t *testing.T) {
 	}
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	type args = agentproto.WriteImageArgs
+	type args = proto.WriteImageArgs
 	from := func(h http.HandlerFunc) func(*args, *Writer) {
 		return func(a *args, _ *Writer) { a.Image.URLs = []string{serveWith(t, h)} }
 	}
@@ -228,7 +228,7 @@ func TestChecksumForms(t *testing.T) {
 	raw, w := dt.Image([]byte("a very small image")), writer()
 	w.AllowMD5 = true
 	long := fmt.Sprintf("%X", sha512.Sum512(raw))
-	for _, info := range []agentproto.ImageInfo{
+	for _, info := range []proto.ImageInfo{
 		{Checksum: long},
 		{Checksum: fmt.Sprintf("%x", md5.Sum(raw))},
 		{Checksum: "ignored", HashAlgo: "SHA3-256", HashValue: fmt.Sprintf("%x", sha3.Sum256(raw))},
@@ -238,7 +238,7 @@ func TestChecksumForms(t *testing.T) {
 		{HashAlgo: "sha3_256", HashValue: serve(t, fmt.Appendf(nil, "SHA3-256 (image.img) = %x\n", sha3.Sum256(raw)))},
 	} {
 		info.URLs = []string{serve(t, raw)}
-		wantWritten(t, w, agentproto.WriteImageArgs{Image: info}, raw)
+		wantWritten(t, w, proto.WriteImageArgs{Image: info}, raw)
 	}
 }
 
@@ -387,7 +387,7 @@ func TestNewContentAtAnOldURL(t *testing.T) {
 		copy(raw[5*disk.MiB:], mark)
 		image.Store(&raw)
 		sum.Store(new(fmt.Sprintf("%x", sha256.Sum256(raw))))
-		wantWritten(t, writer(), agentproto.WriteImageArgs{Image: agentproto.ImageInfo{URLs: []string{location}, Checksum: location + "&sums"}}, raw)
+		wantWritten(t, writer(), proto.WriteImageArgs{Image: proto.ImageInfo{URLs: []string{location}, Checksum: location + "&sums"}}, raw)
 	}
 }
 

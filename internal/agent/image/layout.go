@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Sizes and labels are ironic-python-agent's, so that either agent can rebuild
@@ -37,7 +37,7 @@ type layout struct {
 }
 
 // planLayout puts root last, so that the instance can grow it.
-func planLayout(dev *disk.Device, want *agentproto.Layout, withDrive bool) (*layout, error) {
+func planLayout(dev *disk.Device, want *proto.Layout, withDrive bool) (*layout, error) {
 	if want == nil || want.RootMB == 0 {
 		return nil, errors.New("a partition image needs root_mb, the size of its partition")
 	}
@@ -102,7 +102,7 @@ func (l *layout) clearAround(ctx context.Context, dev *disk.Device) error {
 }
 
 // finish writes all that goes around the image, the table last.
-func (l *layout) finish(ctx context.Context, dev *disk.Device, drive *configDrive) (uuids agentproto.PartitionUUIDs, err error) {
+func (l *layout) finish(ctx context.Context, dev *disk.Device, drive *configDrive) (uuids proto.PartitionUUIDs, err error) {
 	root, err := dev.Volume(l.root.Start)
 	if err != nil {
 		return uuids, err
@@ -139,7 +139,7 @@ func (l *layout) finish(ctx context.Context, dev *disk.Device, drive *configDriv
 	if err := dev.WriteTable(l.table); err != nil {
 		return uuids, err
 	}
-	return agentproto.PartitionUUIDs{Root: root.UUID, ESP: esp.UUID}, dev.Reread(ctx)
+	return proto.PartitionUUIDs{Root: root.UUID, ESP: esp.UUID}, dev.Reread(ctx)
 }
 
 // swapHeader is what mkswap writes, for pages of 4 KiB.
@@ -155,8 +155,8 @@ func swapHeader(size int64) []byte {
 }
 
 func (l *layout) mkfs() (string, error) {
-	if !slices.Contains(agentproto.EphemeralFormats(), l.format) {
-		return "", fmt.Errorf("ephemeral_format is %.20q; use %s", l.format, strings.Join(agentproto.EphemeralFormats(), ", "))
+	if !slices.Contains(proto.EphemeralFormats(), l.format) {
+		return "", fmt.Errorf("ephemeral_format is %.20q; use %s", l.format, strings.Join(proto.EphemeralFormats(), ", "))
 	}
 	for _, dir := range []string{"", "/usr/sbin/"} {
 		if path, err := exec.LookPath(dir + "mkfs." + l.format); err == nil {

@@ -10,16 +10,16 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const rootUUID = "11111111-2222-3333-4444-555555555555"
 
-func partitionArgs(t *testing.T, layout agentproto.Layout) agentproto.WriteImageArgs {
+func partitionArgs(t *testing.T, layout proto.Layout) proto.WriteImageArgs {
 	root := dt.Blank(t, 2*disk.MiB)
 	dt.Run(t, "", "mkfs.ext4", "-qF", "-U", rootUUID, "-L", "root", root)
 	args := argsFor(t, toQcow2(t, dt.Read(t, root)))
-	args.Image.Type, args.Image.Layout = agentproto.PartitionImage, &layout
+	args.Image.Type, args.Image.Layout = proto.PartitionImage, &layout
 	return args
 }
 
@@ -44,7 +44,7 @@ func probe(t *testing.T, path string, tags ...string) string {
 
 func TestPartitionImage(t *testing.T) {
 	t.Parallel()
-	for want, layout := range map[string]agentproto.Layout{
+	for want, layout := range map[string]proto.Layout{
 		"550 efi-part vfat; 8 ephemeral0 ext4; 4 swap1 swap; 64 config-2 vfat; 16 root ext4": {BootMode: "uefi", SwapMB: 4, EphemeralMB: 8},
 		"1; 40 ephemeral0 vfat; 64 config-2 vfat; 16 root ext4":                              {BootMode: "bios", DiskLabel: "gpt", EphemeralMB: 40, EphemeralFormat: "vfat"},
 		"64 config-2 vfat; 16 root ext4":                                                     {BootMode: "bios"},
@@ -66,7 +66,7 @@ func TestPartitionImage(t *testing.T) {
 
 func TestPreserveEphemeral(t *testing.T) {
 	t.Parallel()
-	layout := agentproto.Layout{RootMB: 4, EphemeralMB: 8, BootMode: "bios"}
+	layout := proto.Layout{RootMB: 4, EphemeralMB: 8, BootMode: "bios"}
 	path, err := deploy(t, writer(), partitionArgs(t, layout))
 	dt.Must(t, err)
 	ephemeral := func() []byte { return dt.Read(t, path)[disk.MiB : 9*disk.MiB] }
@@ -89,7 +89,7 @@ func TestPreserveEphemeral(t *testing.T) {
 
 func TestLayoutsThatCannotBeLeaveTheDiskAlone(t *testing.T) {
 	t.Parallel()
-	for want, layout := range map[string]agentproto.Layout{
+	for want, layout := range map[string]proto.Layout{
 		"needs root_mb":                  {},
 		"the root partition has 1048576": {RootMB: 1},
 		"need 31 MiB":                    {RootMB: 30},
@@ -102,7 +102,7 @@ func TestLayoutsThatCannotBeLeaveTheDiskAlone(t *testing.T) {
 		}
 	}
 	args := argsFor(t, content())
-	args.Image.Type, args.Image.Layout = agentproto.PartitionImage, &agentproto.Layout{RootMB: 14}
+	args.Image.Type, args.Image.Layout = proto.PartitionImage, &proto.Layout{RootMB: 14}
 	_, err := deploy(t, writer(), args)
 	dt.WantError(t, err, "set image_type to whole-disk")
 }
@@ -129,7 +129,7 @@ func TestAConfigDriveBecomesFATOn4KSectors(t *testing.T) {
 		path := dt.Blank(t, size)
 		dev := openDisk(t, path)
 		dev.SectorSize = 4096
-		drive, err := writer().loadConfigDrive(t.Context(), agentproto.WriteImageArgs{ConfigDrive: pack(source)}, dev.SectorSize)
+		drive, err := writer().loadConfigDrive(t.Context(), proto.WriteImageArgs{ConfigDrive: pack(source)}, dev.SectorSize)
 		dt.Must(t, err)
 		dt.Must(t, drive.write(t.Context(), dev, disk.Extent{Size: size}))
 		if out := dt.Run(t, "", "blkid", "-p", path); !strings.Contains(out, ` LABEL="config-2"`) || !strings.Contains(out, `BLOCK_SIZE="4096" TYPE="vfat"`) {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // transfer is one attempt to put an image from one URL on a disk.
@@ -23,7 +23,7 @@ type transfer struct {
 	running sync.WaitGroup
 }
 
-func (w Writer) transfer(ctx context.Context, to *target, info agentproto.ImageInfo, location string) (Result, error) {
+func (w Writer) transfer(ctx context.Context, to *target, info proto.ImageInfo, location string) (Result, error) {
 	authorization := string(info.Authorization)
 	if authorization == "" && info.User != "" {
 		authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(info.User+":"+info.Password))

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Writer writes images.
@@ -43,7 +43,7 @@ type Result struct {
 	Passes      int  `json:"passes"`
 	ConfigDrive bool `json:"config_drive"`
 
-	UUIDs agentproto.PartitionUUIDs `json:"-"`
+	UUIDs proto.PartitionUUIDs `json:"-"`
 	// Touched is set, beside an error too, once the disk's old content is lost.
 	Touched bool `json:"-"`
 }
@@ -81,7 +81,7 @@ func (t *target) clear(ctx context.Context) (err error) {
 // Write replaces what the disk at path holds. An image that cannot be reached,
 // or whose start shows that it cannot be used, leaves the disk untouched. After
 // any later error the disk has nothing to boot.
-func (w Writer) Write(ctx context.Context, path string, args agentproto.WriteImageArgs) (Result, error) {
+func (w Writer) Write(ctx context.Context, path string, args proto.WriteImageArgs) (Result, error) {
 	dev, err := w.Guard.Open(path)
 	if err != nil {
 		return Result{}, err
@@ -114,7 +114,7 @@ func (w Writer) disable(ctx context.Context, to *target) error {
 	return dev.WipeTables(ctx)
 }
 
-func (w Writer) write(ctx context.Context, to *target, args agentproto.WriteImageArgs) (result Result, err error) {
+func (w Writer) write(ctx context.Context, to *target, args proto.WriteImageArgs) (result Result, err error) {
 	if len(args.Image.URLs) == 0 {
 		return result, errors.New("image_info has no URL")
 	}
@@ -122,7 +122,7 @@ func (w Writer) write(ctx context.Context, to *target, args agentproto.WriteImag
 	if err != nil {
 		return result, fmt.Errorf("config drive: %w", err)
 	}
-	if args.Image.Type == agentproto.PartitionImage {
+	if args.Image.Type == proto.PartitionImage {
 		if to.layout, err = planLayout(to.Device, args.Image.Layout, drive != nil); err != nil {
 			return result, err
 		}
@@ -144,7 +144,7 @@ func (w Writer) write(ctx context.Context, to *target, args agentproto.WriteImag
 }
 
 // download tries each URL in turn.
-func (w Writer) download(ctx context.Context, to *target, info agentproto.ImageInfo) (result Result, err error) {
+func (w Writer) download(ctx context.Context, to *target, info proto.ImageInfo) (result Result, err error) {
 	var failures []error
 	for _, location := range info.URLs {
 		err = w.retry(ctx, func() error {
@@ -161,7 +161,7 @@ func (w Writer) download(ctx context.Context, to *target, info agentproto.ImageI
 	return result, errors.Join(failures...)
 }
 
-func finishWholeDisk(ctx context.Context, dev *disk.Device, drive *configDrive) (uuids agentproto.PartitionUUIDs, err error) {
+func finishWholeDisk(ctx context.Context, dev *disk.Device, drive *configDrive) (uuids proto.PartitionUUIDs, err error) {
 	if err := dev.FitTable(); err != nil {
 		return uuids, err
 	}

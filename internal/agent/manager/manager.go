@@ -17,7 +17,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const (
@@ -51,9 +51,9 @@ type Offer struct {
 
 // Step is a step that a manager offers.
 type Step struct {
-	agentproto.Step
+	proto.Step
 	Offer
-	Flows []agentproto.StepKind `json:"flows"`
+	Flows []proto.StepKind `json:"flows"`
 }
 
 // Collector is a collector that a manager offers.
@@ -108,10 +108,10 @@ func (m *Manager) parse(description []byte) error {
 	for i, s := range m.Steps {
 		errs = append(errs, s.check("step", s.Name))
 		if len(s.Flows) == 0 {
-			m.Steps[i].Flows = []agentproto.StepKind{agentproto.Clean}
+			m.Steps[i].Flows = []proto.StepKind{proto.Clean}
 		}
-		if slices.ContainsFunc(s.Flows, func(k agentproto.StepKind) bool {
-			return k != agentproto.Clean && k != agentproto.Deploy && k != agentproto.Service
+		if slices.ContainsFunc(s.Flows, func(k proto.StepKind) bool {
+			return k != proto.Clean && k != proto.Deploy && k != proto.Service
 		}) {
 			errs = append(errs, fmt.Errorf("the flows of step %s must be among clean, deploy and service", s.Name))
 		}
@@ -138,7 +138,7 @@ func (o Offer) limit(fallback time.Duration) time.Duration {
 
 // Call is what a step reads on its standard input.
 type Call struct {
-	Flow  agentproto.StepKind        `json:"flow"`
+	Flow  proto.StepKind             `json:"flow"`
 	Args  map[string]json.RawMessage `json:"args"`
 	Node  json.RawMessage            `json:"node"`
 	Ports json.RawMessage            `json:"ports"`

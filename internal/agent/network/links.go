@@ -15,7 +15,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Manager configures the links, late ones included.
@@ -40,7 +40,7 @@ type Manager struct {
 func Start(ctx context.Context, bootMAC string, log *slog.Logger) *Manager {
 	m := &Manager{log: log, bootMAC: bootMAC, resolvConf: "/etc/resolv.conf", dns: map[int][]net.IP{}, Bound: make(chan struct{}, 1)}
 	ctx, m.cancel = context.WithCancel(ctx)
-	if text, err := os.ReadFile(agentproto.NetworkDataFile); err == nil {
+	if text, err := os.ReadFile(proto.NetworkDataFile); err == nil {
 		data, err := parseNetworkData(text)
 		if err == nil {
 			m.clients.Go(func() {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Firmware cannot look into an array, so what boots it lies before the first
@@ -100,7 +100,7 @@ func FillESPs(ctx context.Context, content *io.SectionReader, partitions []*disk
 			}
 		}
 	}
-	s := newMirrorSuperblock(agentproto.ESPVolume, len(partitions), partitions[0].Size)
+	s := newMirrorSuperblock(proto.ESPVolume, len(partitions), partitions[0].Size)
 	for i, dev := range partitions {
 		if err := s.write(dev, 0, i); err != nil {
 			return err

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
+	"github.com/ingot-metal/ingot/internal/agent/diskhints"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Where the first array starts. What boots the machine goes before it.
@@ -30,13 +30,13 @@ type Firmware struct {
 
 // planned is a volume with its place on each disk.
 type planned struct {
-	agentproto.Volume
+	proto.Volume
 	members []Member
 }
 
 // Create lays the volumes out on disks that have no partitions. It changes
 // nothing unless all of them fit.
-func Create(ctx context.Context, guard disk.Guard, volumes []agentproto.Volume, disks []hardware.Disk, firmware Firmware) error {
+func Create(ctx context.Context, guard disk.Guard, volumes []proto.Volume, disks []hardware.Disk, firmware Firmware) error {
 	plan, err := chooseDisks(volumes, disks)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func Create(ctx context.Context, guard disk.Guard, volumes []agentproto.Volume, 
 }
 
 // Members lists the disks that Create would take, without looking at what they hold.
-func Members(volumes []agentproto.Volume, disks []hardware.Disk) ([]string, error) {
+func Members(volumes []proto.Volume, disks []hardware.Disk) ([]string, error) {
 	plan, err := chooseDisks(volumes, disks)
 	return disksOf(plan), err
 }
@@ -78,7 +78,7 @@ func disksOf(plan []planned) []string {
 }
 
 // chooseDisks returns the volumes in the order of their places.
-func chooseDisks(volumes []agentproto.Volume, disks []hardware.Disk) ([]planned, error) {
+func chooseDisks(volumes []proto.Volume, disks []hardware.Disk) ([]planned, error) {
 	var plan []planned
 	for _, v := range volumes {
 		p := planned{Volume: v}

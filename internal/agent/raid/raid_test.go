@@ -13,7 +13,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 const gib = 1024 * disk.MiB
@@ -35,8 +35,8 @@ func newMachine(t *testing.T, gibs ...int64) machine {
 	return m
 }
 
-func volumes(t *testing.T, logicalDisks ...string) []agentproto.Volume {
-	list, err := agentproto.SoftwareVolumes([]byte(`{"logical_disks": [{"controller": "software", ` + strings.Join(logicalDisks, `}, {"controller": "software", `) + `}]}`))
+func volumes(t *testing.T, logicalDisks ...string) []proto.Volume {
+	list, err := proto.SoftwareVolumes([]byte(`{"logical_disks": [{"controller": "software", ` + strings.Join(logicalDisks, `}, {"controller": "software", `) + `}]}`))
 	dt.Must(t, err)
 	return list
 }
@@ -188,7 +188,7 @@ func TestRootVolume(t *testing.T) {
 		{"", "", `"size": 2`, "md1"},
 		{"", "", `"serial": "a"`, ""},
 	} {
-		policy, err := hardware.RootPolicy(agentproto.Node{Properties: json.RawMessage(`{"root_device": {` + c.hints + `}}`)})
+		policy, err := hardware.RootPolicy(proto.Node{Properties: json.RawMessage(`{"root_device": {` + c.hints + `}}`)})
 		dt.Must(t, err)
 		if got, _ := RootVolume(volumes(t, mirror+c.first, data+c.second), m.scan(), policy); got.Name != c.want {
 			t.Errorf("%+v: got %q", c, got.Name)

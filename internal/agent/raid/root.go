@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // Named returns the array of that name.
@@ -20,7 +20,7 @@ func Named(arrays []Array, name string) (Array, bool) {
 // RootVolume picks the volume that takes the image: the one marked as root,
 // else the first that the root device hints match, else, with no hints, the
 // first. One that is marked as not root is never picked.
-func RootVolume(volumes []agentproto.Volume, arrays []Array, policy hardware.Policy) (agentproto.Volume, bool) {
+func RootVolume(volumes []proto.Volume, arrays []Array, policy hardware.Policy) (proto.Volume, bool) {
 	for _, v := range volumes {
 		if v.Root != nil && *v.Root {
 			return v, true
@@ -36,7 +36,7 @@ func RootVolume(volumes []agentproto.Volume, arrays []Array, policy hardware.Pol
 			return v, true
 		}
 	}
-	return agentproto.Volume{}, false
+	return proto.Volume{}, false
 }
 
 // size is what the array holds, to within its members' superblocks.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 type priorities = map[lifecycle.Work]int

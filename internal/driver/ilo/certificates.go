@@ -14,8 +14,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
-	"github.com/ingot-metal/ingot/internal/durable"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/sys/atomicfile"
 )
 
 const maxPEMBytes = 1 << 20
@@ -79,7 +79,7 @@ func (d *Driver) createCSR(ctx context.Context, s *driver.Script) error {
 	s.Do("save the request", nil, func() error {
 		folder := filepath.Join(d.options.CertPath, s.Target.UUID)
 		file := filepath.Join(folder, s.Target.UUID+".csr")
-		if err := cmp.Or(os.MkdirAll(folder, 0o750), durable.WriteFile(file, []byte(cert.CertificateSigningRequest))); err != nil {
+		if err := cmp.Or(os.MkdirAll(folder, 0o750), atomicfile.WriteFile(file, []byte(cert.CertificateSigningRequest))); err != nil {
 			return model.Invalid.Errorf("the request cannot be saved under [ilo]cert_path: %w", err)
 		}
 		s.Note("The certificate request is in " + file)

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/config"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Options holds [ilo], and what the steps need of the server.

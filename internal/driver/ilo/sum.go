@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/driver"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // sumSteps present a Service Pack to HPE's Smart Update Manager, which a

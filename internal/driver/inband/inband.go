@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -50,10 +50,10 @@ func (i inBand) Validate(t *driver.Target) error {
 
 // Image reads from instance_info which image to write and how to check it.
 // One in a registry still needs Resolve.
-func Image(t *driver.Target, allowMD5 bool) (agentproto.ImageInfo, error) {
+func Image(t *driver.Target, allowMD5 bool) (proto.ImageInfo, error) {
 	info := t.InstanceInfo
 	source := info.Text("image_source")
-	image := agentproto.ImageInfo{
+	image := proto.ImageInfo{
 		URLs: []string{source}, NodeUUID: t.UUID, StreamRaw: true,
 		DiskFormat: info.Text("image_disk_format"), Checksum: strings.TrimSpace(info.Text("image_checksum")),
 		HashAlgo: info.Text("image_os_hash_algo"), HashValue: info.Text("image_os_hash_value"),

@@ -4,19 +4,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-func imageOf(info model.Object) (agentproto.ImageInfo, error) {
+func imageOf(info model.Object) (proto.ImageInfo, error) {
 	return Image(&driver.Target{InstanceInfo: info.With("image_source", "file:///image"), Properties: `{"capabilities":"disk_label:gpt"}`, BootMode: model.BIOS}, false)
 }
 
 func TestLayout(t *testing.T) {
 	image, err := imageOf(`{"kernel":"k","ramdisk":"r","root_gb":"10","swap_mb":512,"ephemeral_gb":1,"preserve_ephemeral":"True"}`)
-	want := agentproto.Layout{RootMB: 10240, SwapMB: 512, EphemeralMB: 1024, EphemeralFormat: "ext4", PreserveEphemeral: true, BootMode: "bios", DiskLabel: "gpt"}
-	if err != nil || image.Type != agentproto.PartitionImage || *image.Layout != want {
+	want := proto.Layout{RootMB: 10240, SwapMB: 512, EphemeralMB: 1024, EphemeralFormat: "ext4", PreserveEphemeral: true, BootMode: "bios", DiskLabel: "gpt"}
+	if err != nil || image.Type != proto.PartitionImage || *image.Layout != want {
 		t.Errorf("got %+v, %v", image.Layout, err)
 	}
 	for info, cause := range map[model.Object]string{

@@ -17,7 +17,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -41,7 +41,7 @@ func parseReference(source string) (registry.Reference, error) {
 // Resolve completes an image that lives in an OCI registry with the URL, the
 // checksum and the authorization of its blob. Any other is returned as it is.
 // t must have the secrets of instance_info in clear.
-func Resolve(ctx context.Context, transport http.RoundTripper, t *driver.Target, image agentproto.ImageInfo) (agentproto.ImageInfo, error) {
+func Resolve(ctx context.Context, transport http.RoundTripper, t *driver.Target, image proto.ImageInfo) (proto.ImageInfo, error) {
 	if len(image.URLs) != 1 || !strings.HasPrefix(image.URLs[0], ociScheme) {
 		return image, nil
 	}

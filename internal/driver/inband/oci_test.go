@@ -19,7 +19,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/image"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -137,7 +137,7 @@ func TestResolve(t *testing.T) {
 			continue
 		}
 		repository := strings.FieldsFunc(c.name, func(r rune) bool { return r == ':' || r == '@' })[0]
-		want := agentproto.ImageInfo{
+		want := proto.ImageInfo{
 			ID: repository, URLs: []string{s.URL + "/v2/" + repository + "/blobs/" + digestOf(c.blob)},
 			HashAlgo: "sha256", HashValue: digestOf(c.blob)[7:], StreamRaw: true, Type: wholeDisk,
 		}
@@ -164,8 +164,8 @@ func TestFromARegistryToADisk(t *testing.T) {
 	disktest.Must(t, err)
 	info, err = Resolve(t.Context(), s.Client().Transport, target, info)
 	disktest.Must(t, err)
-	var sent agentproto.WriteImageArgs
-	disktest.Must(t, model.NewObject(agentproto.WriteImageArgs{Image: info}).Decode(&sent))
+	var sent proto.WriteImageArgs
+	disktest.Must(t, model.NewObject(proto.WriteImageArgs{Image: info}).Decode(&sent))
 	writer := image.Writer{Guard: disk.Guard{Named: []string{path}}, Client: s.Client(), IdleTimeout: time.Minute, Log: slog.New(slog.DiscardHandler)}
 	_, err = writer.Write(t.Context(), path, sent)
 	if err != nil || !bytes.HasPrefix(disktest.Read(t, path), wholeImage()) {

@@ -3,8 +3,8 @@ package inband
 import (
 	"encoding/json"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
-	"github.com/ingot-metal/ingot/internal/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/diskhints"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -24,7 +24,7 @@ func (r agentRAID) CheckRAID(config model.Object) error {
 	if err := r.StandardRAID.CheckRAID(config); err != nil {
 		return err
 	}
-	volumes, err := agentproto.SoftwareVolumes(json.RawMessage(config.JSON()))
+	volumes, err := proto.SoftwareVolumes(json.RawMessage(config.JSON()))
 	if err != nil {
 		return model.Invalid.Errorf("The RAID configuration is invalid: %w.", err)
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Inspect compares what inspection finds with how the machine was made.
@@ -17,7 +17,7 @@ func (n *Node) Inspect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var reply struct{ Inventory agentproto.Inventory }
+	var reply struct{ Inventory proto.Inventory }
 	if err := n.api.Do(ctx, http.MethodGet, client.NodePath(n.Name)+"/inventory", nil, &reply); err != nil {
 		return err
 	}

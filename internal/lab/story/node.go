@@ -12,8 +12,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/lab"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Patience bounds one wait. It is many times what a stage takes, since a busy

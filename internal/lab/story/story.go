@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Run is the whole story: from enrolment to a booted image, and back to erased.

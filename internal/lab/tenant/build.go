@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/ingot-metal/ingot/internal/ramdisk"
+	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 )
 
 // Format is an image format, spelt as qemu-img spells it.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/client"
-	"github.com/ingot-metal/ingot/internal/config"
+	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/server"
 )
 

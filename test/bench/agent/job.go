@@ -13,7 +13,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/image"
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
 // jobVariable makes this program run one job, so that its memory can be measured.
@@ -55,7 +55,7 @@ func runJob(ctx context.Context, text string) error {
 func (j job) run(ctx context.Context) error {
 	if j.URL != "" {
 		w := image.Writer{Guard: disk.Guard{Named: []string{j.Device}}, Client: &http.Client{}, IdleTimeout: time.Minute, Log: slog.New(slog.DiscardHandler)}
-		_, err := w.Write(ctx, j.Device, agentproto.WriteImageArgs{Image: agentproto.ImageInfo{URLs: []string{j.URL}, Checksum: j.Checksum}})
+		_, err := w.Write(ctx, j.Device, proto.WriteImageArgs{Image: proto.ImageInfo{URLs: []string{j.URL}, Checksum: j.Checksum}})
 		return err
 	}
 	dev, err := openDisk(j.Device)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/ingot-metal/ingot/internal/agentproto"
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
@@ -41,7 +41,7 @@ type agents struct {
 // agent is one boot. Its machine's lock guards it.
 type agent struct {
 	*machine
-	commands []agentproto.Command
+	commands []proto.Command
 	// finished asks for a heartbeat now.
 	finished chan struct{}
 }
@@ -71,10 +71,10 @@ func (as *agents) boot(ctx context.Context, m *machine) {
 		return reply
 	}
 	script := bootURL + "/machines/" + strings.ReplaceAll(macOf(m.index), ":", "-") + "/boot.ipxe"
-	if !sleep(ctx, bootTime) || !bytes.Contains(send(http.MethodGet, script, ""), []byte(agentproto.ParamAPIURL)) {
+	if !sleep(ctx, bootTime) || !bytes.Contains(send(http.MethodGet, script, ""), []byte(proto.ParamAPIURL)) {
 		return
 	}
-	var found agentproto.Lookup
+	var found proto.Lookup
 	for json.Unmarshal(send(http.MethodGet, agentsURL+"/v1/lookup?addresses="+macOf(m.index), ""), &found) != nil || found.Config.Token == "" {
 		if !sleep(ctx, time.Second) {
 			return
@@ -83,7 +83,7 @@ func (as *agents) boot(ctx context.Context, m *machine) {
 	a := &agent{machine: m, finished: make(chan struct{}, 1)}
 	as.byToken.Store(found.Config.Token, a)
 	defer as.byToken.Delete(found.Config.Token)
-	beat := model.NewObject(agentproto.Heartbeat{
+	beat := model.NewObject(proto.Heartbeat{
 		CallbackURL: as.URL, Token: found.Config.Token, Version: "simulated",
 		VerifyCA: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: as.Certificate().Raw})),
 	})
@@ -99,7 +99,7 @@ func (as *agents) boot(ctx context.Context, m *machine) {
 
 func (as *agents) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	found, ok := as.byToken.Load(r.URL.Query().Get("agent_token"))
-	var request agentproto.Request
+	var request proto.Request
 	if !ok || (r.Method == http.MethodPost && json.NewDecoder(r.Body).Decode(&request) != nil) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
@@ -108,7 +108,7 @@ func (as *agents) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if r.Method == http.MethodGet {
-		_ = json.NewEncoder(w).Encode(agentproto.CommandList{Commands: a.commands})
+		_ = json.NewEncoder(w).Encode(proto.CommandList{Commands: a.commands})
 		return
 	}
 	command := a.execute(request)
@@ -116,25 +116,25 @@ func (as *agents) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(command)
 }
 
-func (a *agent) execute(request agentproto.Request) agentproto.Command {
+func (a *agent) execute(request proto.Request) proto.Command {
 	kind, name, _ := strings.Cut(request.Name, ".")
-	command := agentproto.Command{ID: uuid.NewString(), Name: name, Status: agentproto.Succeeded, Result: json.RawMessage(`{}`)}
+	command := proto.Command{ID: uuid.NewString(), Name: name, Status: proto.Succeeded, Result: json.RawMessage(`{}`)}
 	switch request.Name {
-	case agentproto.StepKind(kind).ListCommand():
+	case proto.StepKind(kind).ListCommand():
 		command.Result = fmt.Appendf(nil, `{"%s_steps": {"Generic": [%s]}, "hardware_manager_version": {"Generic": "1"}}`, kind, agentSteps[kind])
-	case agentproto.StepKind(kind).ExecuteCommand():
-		command.Status = agentproto.Running
+	case proto.StepKind(kind).ExecuteCommand():
+		command.Status = proto.Running
 		a.did = append(a.did, model.Object(request.Params).Object("step").Text("step"))
 		time.AfterFunc(stepTime, func() {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.commands[slices.IndexFunc(a.commands, func(c agentproto.Command) bool { return c.ID == command.ID })].Status = agentproto.Succeeded
+			a.commands[slices.IndexFunc(a.commands, func(c proto.Command) bool { return c.ID == command.ID })].Status = proto.Succeeded
 			select {
 			case a.finished <- struct{}{}:
 			default:
 			}
 		})
-	case agentproto.CommandCollectLogs:
+	case proto.CommandCollectLogs:
 		command.Result = json.RawMessage(`{"system_logs": "bG9ncw=="}`)
 	}
 	return command

@@ -1,0 +1,110 @@
+package proto
+
+import "time"
+
+// The steps that erase disks.
+const (
+	StepErase         = "erase_devices"
+	StepEraseMetadata = "erase_devices_metadata"
+	StepEraseExpress  = "erase_devices_express"
+)
+
+// EraseSettings are the keys of driver_internal_info that steer an erase.
+type EraseSettings struct {
+	RandomPasses          int  `json:"agent_erase_devices_iterations"`
+	Zeroize               bool `json:"agent_erase_devices_zeroize"`
+	ContinueIfSecureFails bool `json:"agent_continue_if_secure_erase_failed"`
+	NVMeSecureErase       bool `json:"agent_enable_nvme_secure_erase"`
+	ATASecureErase        bool `json:"agent_enable_ata_secure_erase"`
+	SkipReadOnly          bool `json:"agent_erase_skip_read_only"`
+	Concurrency           int  `json:"disk_erasure_concurrency"`
+}
+
+// EraseReportVersion tells an EraseReport from the result of another agent.
+const EraseReportVersion = 1
+
+// EraseReport is the result of an erase step of Ingot's agent, even a failed one.
+type EraseReport struct {
+	Version int          `json:"erase_report"`
+	Disks   []ErasedDisk `json:"disks"`
+	// Machine is the serial number from SMBIOS.
+	Machine string `json:"machine_serial,omitempty"`
+	// Unseen says where there may be disks that the agent could not list.
+	Unseen []string `json:"unseen,omitempty"`
+	// UnseenAccepted says that whoever set the agent up chose to leave all of those out.
+	UnseenAccepted bool `json:"unseen_accepted,omitempty"`
+}
+
+// EraseStatus is what became of a disk.
+type EraseStatus string
+
+// The statuses. A skipped disk keeps its data; an ignored one stores none, as
+// with virtual media.
+const (
+	DiskErased  EraseStatus = "erased"
+	DiskSkipped EraseStatus = "skipped"
+	DiskIgnored EraseStatus = "ignored"
+	DiskFailed  EraseStatus = "failed"
+)
+
+// EraseMethod is how a disk was erased.
+type EraseMethod string
+
+// The methods.
+const (
+	NVMeSanitizeBlock  EraseMethod = "nvme-sanitize-block"
+	NVMeSanitizeCrypto EraseMethod = "nvme-sanitize-crypto"
+	NVMeFormatCrypto   EraseMethod = "nvme-format-crypto"
+	NVMeFormatUserData EraseMethod = "nvme-format-user-data"
+	ATAEnhancedErase   EraseMethod = "ata-secure-erase-enhanced"
+	ATAErase           EraseMethod = "ata-secure-erase"
+	Overwrite          EraseMethod = "overwrite"
+	MetadataWipe       EraseMethod = "metadata"
+)
+
+// The media that a drive may say it has.
+const (
+	Magnetic = "magnetic"
+	Flash    = "flash"
+)
+
+// The ways to verify an erase.
+const (
+	// MarkersGone means that samples written before the erase no longer read back.
+	MarkersGone = "markers-gone"
+	// PatternPresent means that samples read back as they were overwritten.
+	PatternPresent = "pattern-present"
+	// AreasZero means that all that was wiped reads back as zeros.
+	AreasZero = "wiped-areas-zero"
+)
+
+// ErasedDisk is what was done to one disk.
+type ErasedDisk struct {
+	Name      string `json:"name"`
+	Serial    string `json:"serial"`
+	Model     string `json:"model"`
+	WWN       string `json:"wwn,omitempty"`
+	Size      int64  `json:"size"`
+	Transport string `json:"transport,omitempty"`
+	Medium    string `json:"medium,omitempty"`
+	// OtherPaths are further names of the same volume.
+	OtherPaths []string `json:"other_paths,omitempty"`
+	// RAIDVolume says that a RAID controller makes the disk from drives that the agent cannot reach.
+	RAIDVolume bool `json:"raid_volume,omitempty"`
+
+	Status EraseStatus `json:"status"`
+	// Exempt says that an admin chose to skip the disk, by skip_block_devices or erase_skip_read_only.
+	Exempt bool `json:"exempt,omitempty"`
+	// Reason says why a disk was not erased.
+	Reason string      `json:"reason,omitempty"`
+	Method EraseMethod `json:"method,omitempty"`
+	// Fallbacks say why each preferred method was not the one used.
+	Fallbacks    []string  `json:"fallbacks,omitempty"`
+	RandomPasses int       `json:"random_passes,omitempty"`
+	Zeroized     bool      `json:"zeroized,omitempty"`
+	StartedAt    time.Time `json:"started_at,omitzero"`
+	FinishedAt   time.Time `json:"finished_at,omitzero"`
+	Verification string    `json:"verification,omitempty"`
+	// Samples is how many places were read back after a full erase.
+	Samples int `json:"verified_samples,omitempty"`
+}

@@ -1,0 +1,75 @@
+package media
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path"
+
+	"github.com/u-root/u-root/pkg/cpio"
+
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/model"
+)
+
+// A BootISO is a system to boot from a disc, under UEFI and, on x86, BIOS.
+type BootISO struct {
+	Arch            model.Arch
+	Kernel, Ramdisk *io.SectionReader
+	Params          string
+	// Token and NetworkData, if set, become files in the ramdisk.
+	Token       string
+	NetworkData model.Object
+}
+
+// Image returns the disc, which reads from b's files for as long as it is used.
+func (b BootISO) Image(ctx context.Context, loaders *Loaders) (*io.SectionReader, error) {
+	script, err := grubScript("/kernel.img", b.Params, "/ramdisk.img /extra.img")
+	if err != nil {
+		return nil, err
+	}
+	extra, err := b.extraFiles()
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]*io.SectionReader{
+		"GRUB.CFG": inMemory([]byte(script)), "KERNEL.IMG": b.Kernel, "RAMDISK.IMG": b.Ramdisk, "EXTRA.IMG": inMemory(extra),
+	}
+	builds, err := discLoaders(b.Arch)
+	if err != nil {
+		return nil, err
+	}
+	for _, build := range builds {
+		loader, err := loaders.grub(ctx, build)
+		if err != nil {
+			return nil, err
+		}
+		if build.uefiName == "" {
+			files[biosImage] = inMemory(withBootInfo(loader))
+		} else if files[uefiImage], err = systemPartition(build.uefiName, loader); err != nil {
+			return nil, err
+		}
+	}
+	return bootableDisc(files)
+}
+
+// extraFiles returns an archive that the kernel unpacks over the ramdisk.
+func (b BootISO) extraFiles() ([]byte, error) {
+	records := []cpio.Record{cpio.Directory("etc", 0o755)}
+	add := func(file, content string) {
+		records = append(records, cpio.Directory(path.Dir(file[1:]), 0o755), cpio.StaticFile(file[1:], content, 0o600))
+	}
+	if b.Token != "" {
+		add(proto.TokenFile, proto.TokenFileStart+b.Token+"\n")
+	}
+	if b.NetworkData != "" {
+		add(proto.NetworkDataFile, b.NetworkData.JSON())
+	}
+	var archive bytes.Buffer
+	w := cpio.Newc.Writer(&archive)
+	if err := cpio.WriteRecords(w, records); err != nil {
+		return nil, err
+	}
+	err := cpio.WriteTrailer(w)
+	return archive.Bytes(), err
+}

@@ -1,0 +1,75 @@
+package fleet
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+func TestNamesSortAsPeopleCount(t *testing.T) {
+	names := []string{"9", "a", "a-2", "a2", "A3", "a009", "a10", "a10b1", "a10b12", "ab", ""}
+	if !slices.IsSortedFunc(names, func(a, b string) int {
+		return compareCards(newCard(&model.Node{Name: a}), newCard(&model.Node{Name: b}))
+	}) {
+		t.Error("the order differs")
+	}
+}
+
+func TestACensusKeptByChangesEqualsANewOne(t *testing.T) {
+	db, err := store.Open(t.Context(), store.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	services, random := &Services{Store: db}, rand.New(rand.NewPCG(1, 2))
+	name := func() string { return fmt.Sprintf("n%0*d", random.IntN(3), random.IntN(15)) }
+	change := func(tx *store.Tx) error {
+		old, err := store.Nodes.Get(tx.Reader, name())
+		if _, taken := store.Nodes.Get(tx.Reader, name()); err != nil && taken != nil {
+			return store.Nodes.Insert(tx, &model.Node{Name: name(), Driver: "d", State: lifecycle.Enroll})
+		} else if old == nil {
+			return nil
+		}
+		n := *old
+		switch random.IntN(4) {
+		case 0:
+			return store.Nodes.Delete(tx, old)
+		case 1:
+			n.Name = name()
+		default:
+			n.State, n.Owner = lifecycle.States()[random.IntN(len(lifecycle.States()))], name()
+		}
+		return store.Nodes.Update(tx, old, &n)
+	}
+	cards := func(r *Census) (all []card) {
+		if err := r.consult(t.Context(), func(cards []*card) {
+			for _, c := range cards {
+				all = append(all, *c)
+			}
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return all
+	}
+	kept := &Census{s: services}
+	for round := range 60 {
+		for range random.IntN(8) {
+			// A name that is taken undoes its change.
+			if err := db.Write(t.Context(), change); err != nil && model.KindOf(err) != model.Conflict {
+				t.Fatal(err)
+			}
+		}
+		fresh := &Census{s: services}
+		if got, want := cards(kept), cards(fresh); !slices.Equal(got, want) || (round > 20 && len(got) == 0) {
+			t.Fatalf("round %d:\n got %v\nwant %v", round, got, want)
+		}
+		if fresh.drop(); round == 30 {
+			kept.drop()
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// Why says what a node is doing and what an operator can do about it.
+type Why struct {
+	Node    *model.Node
+	Summary string
+	// Work, Step and WaitingFor are empty while the node is at rest.
+	Work             lifecycle.Work
+	Step, WaitingFor string
+	Since, Deadline  time.Time
+	// LastSign is zero unless it came during the current operation.
+	LastSign model.Sign
+	// Next has the least destructive way out first.
+	Next []string
+
+	effect func(*model.Node, lifecycle.Verb) string
+}
+
+// Why explains a node's state.
+func (f Provision) Why(ctx context.Context, ident string) (*Why, error) {
+	r := f.s.Store.Read(ctx)
+	n, err := store.Nodes.Get(r, ident)
+	if err != nil {
+		return nil, err
+	}
+	op, err := r.Operation(n.UUID)
+	if err != nil {
+		return nil, err
+	}
+	why := &Why{Node: n, Since: cmp.Or(n.StateChangedAt, n.CreatedAt), LastSign: n.LastSign, effect: f.effect}
+	if op == nil {
+		why.atRest()
+	} else {
+		why.atWork(op)
+	}
+	return why, nil
+}
+
+func (w *Why) advise(format string, args ...any) {
+	w.Next = append(w.Next, fmt.Sprintf(format, args...))
+}
+
+// offer says what a verb does, and ends in its command.
+func (w *Why) offer(verb lifecycle.Verb) {
+	w.advise("%s: ingot node %s %s", w.effect(w.Node, verb), command(verb), w.Node.Label())
+}
+
+func (w *Why) atRest() {
+	n := w.Node
+	w.Summary = fmt.Sprintf("The node is at rest in the state %q.", n.State)
+	if n.State.Failed() || n.State == lifecycle.Error {
+		w.Summary = fmt.Sprintf("The node is in the state %q and stays there until you act.", n.State)
+	}
+	if n.LastError != "" && n.State != lifecycle.Manageable {
+		w.advise("Mend the cause that last_error names.")
+	}
+	if n.Stale.Restored || n.Stale.Contradicted {
+		w.advise("Its record may be out of date. Check who uses the machine, then: ingot node confirm %s", n.Label())
+	}
+	switch {
+	case n.Fault == model.PowerFailure:
+		w.advise("Check the BMC and driver_info. Maintenance ends by itself once the BMC answers, but a refused login is tried again only when it changes or you end maintenance.")
+	case n.Maintenance && !n.IsHeld():
+		w.advise("End maintenance: ingot node maintenance unset %s", n.Label())
+	}
+	for _, t := range waysOut(n.State) {
+		unhindered := *n
+		unhindered.Maintenance, unhindered.Stale = false, model.Staleness{}
+		if err := checkFlags(&unhindered, t); err != nil {
+			w.advise("%s", err.Error())
+		} else {
+			w.offer(t.Verb)
+		}
+	}
+}
+
+// command returns the CLI's word for a verb.
+func command(verb lifecycle.Verb) string {
+	return cmp.Or(map[lifecycle.Verb]string{lifecycle.Deploy: "deploy", lifecycle.Undeploy: "undeploy"}[verb], string(verb))
+}
+
+func (w *Why) atWork(op *model.Operation) {
+	n := w.Node
+	w.Work, w.Step, w.WaitingFor, w.Deadline = op.Work, op.Step().ID(), op.WaitingFor, op.Deadline
+	w.Since = cmp.Or(op.PhaseStartedAt, op.StepStartedAt)
+	if w.LastSign.At.Before(op.CreatedAt) {
+		w.LastSign = model.Sign{}
+	}
+	switch {
+	case op.Pause != "":
+		w.Summary = fmt.Sprintf("The %s operation is waiting for %s.", op.Work, op.WaitingFor)
+	case op.Owner != "":
+		w.Summary = fmt.Sprintf("The %s operation is at work on host %s.", op.Work, n.Reservation)
+	default:
+		w.Summary = fmt.Sprintf("The %s operation is waiting for a server to take it up.", op.Work)
+	}
+	switch {
+	case op.Breakdown != nil:
+		w.Summary += " It is tidying up. " + op.Breakdown.Message
+		w.advise("Wait until it has.")
+		return
+	case op.Mail.Abort:
+		w.advise("Wait: the abort is held until the step ends, since it cannot be interrupted.")
+		return
+	case op.Pause == model.PauseHold:
+		// Waiting would not end it.
+	case op.Pause == model.PauseCallback && n.Agent.Expected && !n.Agent.Ready():
+		if *n.Interfaces.Of(model.PowerInterface) == "fake" {
+			w.advise("Restart the machine by hand: Ingot does not control its power.")
+		}
+		w.advise("If it takes too long: %s", bootAdvice(w.LastSign.What))
+	case op.Pause == model.PauseCallback && strings.Contains(op.WaitingFor, "does not answer"):
+		w.advise("Check that this server can reach %s, and the machine's console.", n.Agent.URL)
+	default:
+		w.advise("Wait.")
+	}
+	for _, t := range waysOut(n.State) {
+		if checkFlags(n, t) == nil {
+			w.offer(t.Verb)
+		}
+	}
+}
+
+// bootAdvice points at the stage after the last one that the machine reached.
+func bootAdvice(sign string) string {
+	switch {
+	case sign == "":
+		return "no DHCP request has come. Check the ports' MAC addresses, the cabling and VLAN, and that the NIC may boot from the network."
+	case strings.HasPrefix(sign, "DHCP"):
+		return "the machine asked for an address but has fetched nothing since. Check that it can reach TFTP and HTTP boot, and that no other DHCP server answers."
+	case strings.HasPrefix(sign, "boot"):
+		return "the machine fetched boot files but its agent has not called. Look at its console; it may lack a NIC driver, or not reach the agents' port."
+	default:
+		return "the agent found its node but sends no heartbeat. Look at the machine's console."
+	}
+}

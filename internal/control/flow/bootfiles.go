@@ -1,0 +1,222 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/boot/media"
+	"github.com/ingot-metal/ingot/internal/control/machine"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+)
+
+// ramdiskFolders says where under the ramdisk folder each architecture's files
+// lie, and what `ingot ramdisk build` needs to make them.
+var ramdiskFolders = map[model.Arch]struct{ folder, flag string }{model.X86: {}, model.ARM: {"arm64", "--arch arm64 "}}
+
+// maxNetworkData bounds what a boot medium carries of it, in bytes.
+const maxNetworkData = 256 << 10
+
+// A bootWay is how a machine gets its payload. One that has neither a loader
+// nor an image is fake, and needs no files.
+type bootWay struct {
+	media.Firmware
+	loader model.Loader
+	image  bool
+	node   *model.Node
+}
+
+func wayOf(m *machine.Machine) (bootWay, error) {
+	way := bootWay{node: m.Node}
+	way.Arch, way.Mode = model.ParseArch(m.Node.Properties.Text("cpu_arch")), m.Target.BootMode
+	if way.Arch == model.ARM {
+		way.Mode = model.UEFI
+	}
+	b, err := booter(m)
+	if err != nil {
+		return way, err
+	}
+	if _, way.image = b.(driver.ImageBooter); b.FromNetwork() {
+		way.loader = model.IPXE
+	}
+	if chainloader, ok := b.(driver.Chainloader); ok {
+		way.loader = cmp.Or(chainloader.Loader(), way.loader)
+	}
+	return way, m.Validate(model.BootInterface)
+}
+
+// agentPayload returns the ramdisk that a machine boots for a kind of work.
+func (f *Flows) agentPayload(m *machine.Machine, work lifecycle.Work) (model.Payload, error) {
+	way, err := wayOf(m)
+	if err != nil {
+		return model.Payload{}, err
+	}
+	return f.agentPayloadFor(way, m.Target.Info, work)
+}
+
+// DiscoveryPayload returns the ramdisk for a machine that is not enrolled.
+func (f *Flows) DiscoveryPayload(arch model.Arch) (model.Payload, error) {
+	way := bootWay{Firmware: media.Firmware{Arch: arch, Mode: model.UEFI}, loader: model.IPXE}
+	return f.agentPayloadFor(way, "", lifecycle.InspectWork)
+}
+
+func (f *Flows) agentPayloadFor(way bootWay, info model.Object, work lifecycle.Work) (model.Payload, error) {
+	c, arch := f.Config.Conductor, string(way.Arch)
+	p := model.Payload{
+		Kernel:  cmp.Or(info.Text("deploy_kernel"), c.DeployKernels[arch], c.DeployKernel),
+		Ramdisk: cmp.Or(info.Text("deploy_ramdisk"), c.DeployRamdisks[arch], c.DeployRamdisk),
+		ISO:     info.Text("deploy_iso"),
+	}
+	params := []string{f.kernelParams(info), f.AgentParams()}
+	switch work {
+	case lifecycle.RescueWork:
+		kernel := cmp.Or(info.Text("rescue_kernel"), c.RescueKernels[arch], c.RescueKernel)
+		if kernel != "" {
+			p.ISO = ""
+		}
+		p.Kernel, p.ISO = cmp.Or(kernel, p.Kernel), cmp.Or(info.Text("rescue_iso"), p.ISO)
+		p.Ramdisk = cmp.Or(info.Text("rescue_ramdisk"), c.RescueRamdisks[arch], c.RescueRamdisk, p.Ramdisk)
+	case lifecycle.InspectWork:
+		params = append(params, proto.ParamCollectors+"=default,logs", f.Config.Inspector.ExtraParams)
+	}
+	if !way.image {
+		p.ISO = ""
+	} else if p.ISO == "" {
+		if p.HasToken, p.NetworkData = true, way.node.NetworkData; len(p.NetworkData) > maxNetworkData {
+			return p, model.Invalid.Errorf("the network_data is larger than %d KiB", maxNetworkData>>10)
+		}
+	}
+	return f.completePayload(way, p, params...)
+}
+
+// instancePayload returns the system that the ramdisk deploy interface boots.
+func (f *Flows) instancePayload(m *machine.Machine) (model.Payload, error) {
+	info := m.Node.InstanceInfo
+	p := model.Payload{Kernel: info.Text("kernel"), Ramdisk: info.Text("ramdisk"), ISO: info.Text("boot_iso")}
+	way, err := wayOf(m)
+	switch {
+	case err != nil:
+		return p, err
+	case p.ISO != "" && way.loader != "":
+		return p, model.Unsupported.Errorf("instance_info.boot_iso needs a boot interface that takes an ISO, such as redfish-virtual-media")
+	case p.ISO == "" && (p.Kernel == "" || p.Ramdisk == ""):
+		return p, model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and ramdisk, or boot_iso")
+	}
+	return f.completePayload(way, p, "root=/dev/ram0", f.kernelParams(m.Target.Info.Merge(info)), info.Text("ramdisk_kernel_arguments"))
+}
+
+func (f *Flows) kernelParams(info model.Object) string {
+	return strings.ReplaceAll(cmp.Or(info.Text("kernel_append_params"), "%default%"), "%default%", f.Config.PXE.KernelParams)
+}
+
+// completePayload checks all that a boot needs. A file that p does not name is the agent's.
+func (f *Flows) completePayload(way bootWay, p model.Payload, params ...string) (_ model.Payload, err error) {
+	p.Params, p.Arch, p.Loader = strings.TrimSpace(strings.Join(params, " ")), way.Arch, way.loader
+	if err := media.CheckKernelParams(p.Params); err != nil {
+		return p, err
+	}
+	if way.loader == "" && !way.image {
+		return model.Payload{Params: p.Params}, nil
+	}
+	if p.ISO != "" {
+		p = model.Payload{ISO: p.ISO}
+		p.ISO, err = f.namedFile("ISO", p.ISO)
+	} else if err = f.checkLoader(way, p.Params); err == nil {
+		if p.Kernel, err = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", way.Arch); err == nil {
+			p.Ramdisk, err = f.fileOrAgents("ramdisk", p.Ramdisk, "ingot.initramfs", way.Arch)
+		}
+	}
+	if err != nil || !way.image || isURL(p.ISO) {
+		return p, err
+	}
+	if !f.Config.Netboot.Serving() {
+		return p, model.Invalid.Errorf("the BMC must fetch an ISO from Ingot, which serves none: start it with --boot-address or --dhcp-interface")
+	}
+	p.Keys = f.Store.NewMediumKeys(way.node.UUID)
+	return p, nil
+}
+
+func isURL(location string) bool {
+	return !filepath.IsAbs(location) && strings.Contains(location, "://") && !strings.HasPrefix(location, model.GlanceScheme)
+}
+
+func (f *Flows) checkLoader(way bootWay, params string) error {
+	c := f.Config.Netboot
+	loaders := &media.Loaders{IPXEDir: c.IPXEDir, GRUBDir: c.GRUBDir}
+	switch {
+	case way.image:
+		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckDisc(way.Arch))
+	case way.loader == model.GRUB:
+		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckNetwork(way.loader, way.Firmware))
+	case c.Interface != "" || c.Proxy || (way.node != nil && way.node.UsesNeutron() && f.Config.DHCP.Provider == "neutron"):
+		return loaders.CheckNetwork(way.loader, way.Firmware)
+	}
+	return nil // Another DHCP server may have an iPXE of its own.
+}
+
+func (f *Flows) namedFile(what, location string) (string, error) {
+	if id, inGlance := model.GlanceID(location); inGlance && f.Glance == nil {
+		return "", fmt.Errorf("the %s: %w", what, errNoGlance)
+	} else if inGlance {
+		return model.GlanceScheme + id, nil
+	}
+	resolved, err := f.bootFile(location)
+	if errors.Is(err, model.NotFound) {
+		return "", model.Invalid.Errorf("the %s: %s", what, err.Error())
+	} else if err != nil {
+		return "", fmt.Errorf("the %s: %w", what, err)
+	}
+	return resolved, nil
+}
+
+// fileOrAgents names the agent's file from the ramdisk folder on, since each
+// server that shares the database has its own.
+func (f *Flows) fileOrAgents(what, location, name string, arch model.Arch) (string, error) {
+	if location != "" {
+		return f.namedFile(what, location)
+	}
+	built, known := ramdiskFolders[arch]
+	if !known {
+		return "", model.Invalid.Errorf("Ingot has no agent for the architecture %q: name a deploy_kernel and a deploy_ramdisk", model.Shorten(string(arch), 40))
+	}
+	relative := filepath.Join(built.folder, name)
+	_, err := f.bootFile(f.Locate(relative))
+	if errors.Is(err, model.NotFound) {
+		err = model.Invalid.Errorf("there is no agent ramdisk: run `ingot ramdisk build %s--dir %s`", built.flag, filepath.Dir(f.Locate(relative)))
+	}
+	return relative, err
+}
+
+// Locate turns the name of a payload's file into a URL or a path on this server.
+func (f *Flows) Locate(location string) string {
+	if location == "" || filepath.IsAbs(location) || isURL(location) {
+		return location
+	}
+	return filepath.Join(f.Config.Netboot.RamdiskDir, location)
+}
+
+// Downloads holds this server's copies of boot files that lie elsewhere.
+func (f *Flows) Downloads() media.Downloads {
+	return media.Downloads(filepath.Join(f.Config.Default.StatePath, "boot-downloads"))
+}
+
+// fetchPayload gets the files that the machine cannot fetch from their source.
+func (f *Flows) fetchPayload(ctx context.Context, p model.Payload) error {
+	if p.Kernel == "" || p.Loader == model.IPXE {
+		return nil
+	}
+	for _, location := range []string{p.Kernel, p.Ramdisk} {
+		if isURL(location) {
+			if err := f.Downloads().Refresh(ctx, location); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

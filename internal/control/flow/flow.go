@@ -1,0 +1,249 @@
+// Package flow says what each kind of operation does: verify, inspect, clean,
+// deploy, tear down, rescue, service, adopt and power. The engine runs them.
+package flow
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/boot/netboot/publish"
+	"github.com/ingot-metal/ingot/internal/control/engine"
+	"github.com/ingot-metal/ingot/internal/control/images"
+	"github.com/ingot-metal/ingot/internal/control/inspection"
+	"github.com/ingot-metal/ingot/internal/control/machine"
+	"github.com/ingot-metal/ingot/internal/control/neutron"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/openstack"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// Flows implements engine.Flow.
+type Flows struct {
+	Config   *config.Config
+	Store    *store.Store
+	Machines *machine.Binder
+	// Inspection processes the data that agents post.
+	Inspection *inspection.Processor
+	// Publisher offers local images to agents.
+	Publisher *publish.Folder
+	// Fabric is nil without Neutron, and so are Glance and Images without Glance.
+	Fabric *neutron.Fabric
+	Glance *openstack.Glance
+	Images *images.Cache
+	// BootServer is where Neutron's DHCP is to send a machine.
+	BootServer netip.AddrPort
+	// AgentParams returns the kernel parameters by which an agent finds a server.
+	AgentParams func() string
+	// AgentTransport, if set, wraps the transport of every request to an agent.
+	AgentTransport func(http.RoundTripper) http.RoundTripper
+}
+
+// Ingot's own steps. Their names are stored in plans.
+const (
+	stepPower        = "power"
+	stepVerify       = "verify"
+	stepAdopt        = "adopt"
+	stepInspect      = "inspect"
+	stepRescue       = "rescue"
+	stepUnrescue     = "unrescue"
+	stepTearDown     = "tear_down"
+	stepPlan         = "plan"
+	stepListInBand   = "list_in_band_steps"
+	stepAwaitUpdates = "await_firmware_updates"
+	stepLeaveRamdisk = "leave_ramdisk"
+	stepResume       = "resume_instance"
+	stepAbandon      = "abandon_ramdisk"
+	stepDismiss      = "dismiss_agent"
+	stepLeaveNetwork = "leave_network"
+	stepReleaseVIFs  = "release_vifs"
+)
+
+func own(names ...string) []model.Step {
+	steps := make([]model.Step, len(names))
+	for i, name := range names {
+		steps[i].Name = name
+	}
+	return steps
+}
+
+// NewOperation returns the operation that carries out a request.
+func NewOperation(work lifecycle.Work, request model.Request) *model.Operation {
+	plan := own(map[lifecycle.Work]string{
+		lifecycle.PowerWork: stepPower, lifecycle.VerifyWork: stepVerify, lifecycle.AdoptWork: stepAdopt,
+		lifecycle.InspectWork: stepInspect, lifecycle.RescueWork: stepRescue, lifecycle.UnrescueWork: stepUnrescue,
+		lifecycle.TearDownWork: stepTearDown,
+		lifecycle.CleanWork:    stepPlan, lifecycle.DeployWork: stepPlan, lifecycle.ServiceWork: stepPlan,
+	}[work])
+	switch {
+	case work == lifecycle.InspectWork:
+		plan = append(plan, own(stepLeaveRamdisk)...)
+	case request.Verb == lifecycle.Abort:
+		plan = own(stepAwaitUpdates, stepResume)
+	case request.From == lifecycle.ServiceFailed || request.From == lifecycle.ServiceWait:
+		// The service may have left the BMC in the middle of an update.
+		plan = append(own(stepAwaitUpdates), plan...)
+	}
+	return &model.Operation{Work: work, Request: request, Plan: plan}
+}
+
+// endOnNeutron adds a step to the end of the plan, unless the node has no use for it.
+func (j *job) endOnNeutron(name string) {
+	if j.Node.UsesNeutron() && !slices.ContainsFunc(j.Op.Plan, func(s model.Step) bool { return s.ID() == name }) {
+		j.Op.Plan = append(slices.Clip(j.Op.Plan), own(name)...)
+	}
+}
+
+// job is one claim on an operation, with the machine that it acts on.
+type job struct {
+	*Flows
+	*engine.Task
+	machine *machine.Machine
+}
+
+// Phases implements engine.Flow.
+func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]engine.Phase, error) {
+	j, bound := t.Scratch.(*job)
+	if !bound {
+		m, err := f.Machines.Bind(ctx, t.Node)
+		if err != nil {
+			return nil, err
+		}
+		t.Conceal(m.Target.Info.Secrets()...)
+		j = &job{f, t, m}
+		t.Scratch = j
+	}
+	phases, err := j.phases(ctx, step)
+	if mayChangeVolumes(step) {
+		phases = slices.Insert(phases, 0, j.noteRAIDChange())
+	}
+	// A contest from before the operation is dealt with by its plan, and tidying up must go on in spite of one.
+	if _, usesAgent := agentNetworks[t.Op.Work]; usesAgent && step.ID() != stepPlan && t.Op.Breakdown == nil {
+		phases = j.unlessContested(phases)
+	}
+	return phases, err
+}
+
+func (j *job) phases(ctx context.Context, step model.Step) ([]engine.Phase, error) {
+	if step.Interface != "" {
+		return j.stepPhases(ctx, step)
+	}
+	switch step.Name {
+	case stepPower:
+		return j.powerRequest(ctx)
+	case stepVerify:
+		return []engine.Phase{repeat("log in to the BMC", j.verify)}, nil
+	case stepAdopt:
+		return []engine.Phase{repeat("adopt", j.adopt)}, nil
+	case stepInspect:
+		j.endOnNeutron(stepLeaveNetwork)
+		return j.inspect(ctx)
+	case stepRescue:
+		return j.rescue(ctx)
+	case stepUnrescue:
+		return j.unrescue(ctx)
+	case stepTearDown:
+		j.endOnNeutron(stepReleaseVIFs)
+		return j.tearDown(ctx)
+	case stepPlan:
+		return []engine.Phase{repeat("plan", j.plan)}, nil
+	case stepListInBand:
+		return j.listInBand(ctx)
+	case stepAwaitUpdates:
+		return []engine.Phase{j.awaitUpdates()}, nil
+	case stepLeaveRamdisk:
+		return j.leaveRamdisk(ctx)
+	case stepResume:
+		return j.resumeInstance(ctx)
+	case stepDismiss:
+		return []engine.Phase{j.collectLogs(true), j.dismissAgent()}, nil
+	case stepAbandon:
+		return j.abandonRamdisk(ctx)
+	case stepLeaveNetwork:
+		return []engine.Phase{j.leaveNetwork()}, nil
+	case stepReleaseVIFs:
+		return []engine.Phase{j.releaseVIFs()}, nil
+	}
+	return nil, fmt.Errorf("this Ingot does not know the step %q", step.Name)
+}
+
+// Unwind implements engine.Flow.
+func (f *Flows) Unwind(t *engine.Task) []model.Step {
+	switch step := t.Op.Step().Name; {
+	case !t.Node.Network.Temporary() || t.Op.Work == lifecycle.PowerWork:
+	case t.Op.Attempt >= model.Restored:
+		// The machine may have a tenant by now, who must stay connected. The sweep takes only Ingot's own ports.
+		t.Update(func(n *model.Node) { n.Network = model.NetworkState{} })
+		t.Write(func(tx *store.Tx, n *model.Node) error { return neutron.Record(tx, n, "", nil) })
+	case step != stepReleaseVIFs && step != stepLeaveNetwork:
+		// If one of those two has failed, the sweep goes on trying.
+		return append(unwindBoot(t), own(stepLeaveNetwork)...)
+	}
+	return unwindBoot(t)
+}
+
+func unwindBoot(t *engine.Task) []model.Step {
+	switch {
+	case t.Op.Work == lifecycle.PowerWork:
+		return nil
+	case t.Op.Work == lifecycle.ServiceWork && t.Op.Breakdown.Aborted:
+		return own(stepAwaitUpdates, stepAbandon)
+	case t.Node.Boot.InRamdisk && t.Op.Journal != "":
+		// The BMC may still be at a job that the loss of power would ruin.
+		return own(stepDismiss)
+	case t.Node.Boot.InRamdisk:
+		return own(stepAbandon)
+	}
+	return nil
+}
+
+// repeat makes a phase of an action that is safe to run twice and never waits.
+func repeat(name string, action func(context.Context) error) engine.Phase {
+	return engine.Phase{Name: name, Crash: model.Repeat, Run: func(ctx context.Context) (model.Outcome, error) {
+		return model.Outcome{}, action(ctx)
+	}}
+}
+
+// when adds a condition to phases.
+func when(needed func() bool, phases ...engine.Phase) []engine.Phase {
+	for i, p := range phases {
+		phases[i].When = func() bool { return needed() && (p.When == nil || p.When()) }
+	}
+	return phases
+}
+
+// then runs done when phase has ended well.
+func then(phase engine.Phase, done func()) engine.Phase {
+	run := phase.Run
+	phase.Run = func(ctx context.Context) (model.Outcome, error) {
+		outcome, err := run(ctx)
+		if err == nil && outcome.Pause == "" {
+			done()
+		}
+		return outcome, err
+	}
+	return phase
+}
+
+// patience is how long the operation waits for a silent ramdisk or BMC.
+func (j *job) patience() time.Duration {
+	switch c := j.Config.Conductor; j.Op.Work {
+	case lifecycle.InspectWork:
+		return c.InspectTimeout
+	case lifecycle.CleanWork:
+		return c.CleanTimeout
+	case lifecycle.DeployWork:
+		return c.DeployTimeout
+	case lifecycle.RescueWork:
+		return c.RescueTimeout
+	default:
+		return c.ServiceTimeout
+	}
+}
+
+func (j *job) deadline() time.Time { return j.Op.PhaseStartedAt.Add(j.patience()) }

@@ -1,0 +1,121 @@
+// Package monitor does the periodic work: it reads power states and sensors, trims
+// history, and sweeps up Neutron's ports. The readings take no lock, so they never
+// make a request wait. Each server watches only its share of the nodes.
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/ingot-metal/ingot/internal/control/engine"
+	"github.com/ingot-metal/ingot/internal/control/machine"
+	"github.com/ingot-metal/ingot/internal/control/neutron"
+	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// Watcher runs the periodic tasks of one server.
+type Watcher struct {
+	Config   *config.Config
+	Store    *store.Store
+	Engine   *engine.Engine
+	Machines *machine.Binder
+	// Fabric is nil without Neutron.
+	Fabric *neutron.Fabric
+	Log    *slog.Logger
+
+	// strikes counts, for each node, the bad power readings in a row.
+	strikes sync.Map
+	// visits are the readings under way, which may outlast their sweep.
+	visits sync.WaitGroup
+}
+
+// Run works until ctx ends.
+func (w *Watcher) Run(ctx context.Context) {
+	c := w.Config.Conductor
+	var tasks sync.WaitGroup
+	every := func(interval time.Duration, name string, task func(context.Context) error) {
+		if interval == 0 {
+			return
+		}
+		tasks.Go(func() {
+			for ticks := time.Tick(interval); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticks:
+				}
+				err := w.survive(func() error { return task(ctx) })
+				if err != nil && ctx.Err() == nil {
+					w.Log.Error("a periodic task failed", "task", name, "error", err)
+				}
+			}
+		})
+	}
+	inService := store.Flag("maintenance", false)
+	every(c.SyncInterval, "power sync", w.sweep(w.syncPower, inService))
+	if c.HealthMonitoring {
+		every(c.SyncInterval, "health", w.sweep(w.readHealth, inService))
+	}
+	every(c.RecoveryInterval, "power recovery", w.sweep(w.recoverPower, store.Equal("fault", model.PowerFailure)))
+	if w.Config.SensorData.Enabled {
+		every(w.Config.SensorData.Interval, "sensors", w.sweep(w.readSensors, inService))
+	}
+	if c.HistoryMaxEntries > 0 {
+		every(c.HistoryCleanup, "history", w.trimHistory)
+	}
+	if w.Fabric != nil {
+		every(w.Config.Ingot.PortSweep, "Neutron's ports", w.sweepPorts)
+	}
+	tasks.Wait()
+	w.visits.Wait()
+}
+
+func (w *Watcher) readSensors(ctx context.Context, m *machine.Machine) error {
+	reader, ok := machine.Has[driver.SensorReader](m, model.ManagementInterface)
+	if !ok {
+		return nil
+	}
+	sensors, err := reader.Sensors(ctx, m.Target)
+	if err != nil {
+		return err
+	}
+	return w.Store.Write(ctx, func(tx *store.Tx) error {
+		if _, err := store.Nodes.Get(tx.Reader, m.Node.UUID); err != nil {
+			return err
+		}
+		return store.SensorReports.Put(tx, m.Node.UUID, model.SensorReport{ReadAt: model.Now(), Sensors: sensors})
+	})
+}
+
+// sweepPorts runs on one server of each group, as not every group need have Neutron.
+func (w *Watcher) sweepPorts(ctx context.Context) error {
+	roster := w.Store.Roster()
+	for _, other := range roster.Live {
+		if other.Group == roster.Self.Group {
+			if !roster.IsSelf(other) {
+				return nil
+			}
+			break
+		}
+	}
+	return w.Fabric.Sweep(ctx, roster.Self.Group)
+}
+
+func (w *Watcher) trimHistory(ctx context.Context) error {
+	if roster := w.Store.Roster(); !roster.IsSelf(roster.Live[0]) {
+		return nil // One server does it for all.
+	}
+	keep := w.Config.Conductor.HistoryMaxEntries
+	nodes, err := w.Store.Read(ctx).NodesWithHistoryOver(keep)
+	for _, nodeUUID := range nodes {
+		if err := w.Store.Write(ctx, func(tx *store.Tx) error { return tx.TrimHistory(nodeUUID, keep) }); err != nil {
+			return err
+		}
+	}
+	return err
+}

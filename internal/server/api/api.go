@@ -1,0 +1,219 @@
+// Package api serves Ironic's Bare Metal API, and Ingot's additions under
+// /ingot/v1/.
+package api
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/openstack"
+	"github.com/ingot-metal/ingot/internal/server/auth"
+	"github.com/ingot-metal/ingot/internal/server/auth/policy"
+	"github.com/ingot-metal/ingot/internal/server/forward"
+	"github.com/ingot-metal/ingot/internal/server/metrics"
+)
+
+// API answers requests.
+type API struct {
+	*fleet.Services
+	Fleet   *fleet.Fleet
+	Auth    auth.Authenticator
+	Policy  *policy.Policy
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	// Peers is nil on a database that only one server can use.
+	Peers *forward.Link
+
+	streams                    streamCount
+	userBodies, strangerBodies bodyBudget
+}
+
+// audience is who may call a route.
+type audience int
+
+const (
+	// operators must log in.
+	operators audience = iota
+	// anyone includes the agents, which prove themselves by their token.
+	anyone
+)
+
+// route is one method on one path.
+type route struct {
+	method, path string
+	// since is the first API version that has the route.
+	since    int
+	handle   func(*call) error
+	audience audience
+	entry
+	// shape, if set, is the resource whose records the route takes or gives.
+	shape describer
+	lists bool
+}
+
+func get(path string, since int, handle func(*call) error) route {
+	return route{method: http.MethodGet, path: path, since: since, handle: handle}
+}
+
+func put(path string, since int, handle func(*call) error) route {
+	return route{method: http.MethodPut, path: path, since: since, handle: handle}
+}
+
+func post(path string, since int, handle func(*call) error) route {
+	return route{method: http.MethodPost, path: path, since: since, handle: handle}
+}
+
+func remove(path string, since int, handle func(*call) error) route {
+	return route{method: http.MethodDelete, path: path, since: since, handle: handle}
+}
+
+func (r route) public() route {
+	r.audience = anyone
+	return r
+}
+
+func (a *API) routes() []route {
+	return forwarding(catalogued(slices.Concat(
+		a.rootRoutes(), a.serverRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
+		a.portRoutes(), a.portGroupRoutes(), a.chassisRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.conductorRoutes(),
+		a.networkRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(), a.eventRoutes(), a.overviewRoutes(), a.certificateRoutes(),
+		a.applyRoutes(),
+	)))
+}
+
+// Handler serves the whole API.
+func (a *API) Handler() http.Handler { return a.handler(a.routes()) }
+
+// AgentHandler serves only what agents need, for the provisioning network.
+func (a *API) AgentHandler() http.Handler {
+	return a.handler(slices.DeleteFunc(a.routes(), func(r route) bool { return r.audience != anyone }))
+}
+
+func (a *API) handler(routes []route) http.Handler {
+	byPath := map[string]map[string]route{}
+	for _, r := range routes {
+		if byPath[r.path] == nil {
+			byPath[r.path] = map[string]route{}
+		}
+		byPath[r.path][r.method] = r
+	}
+	mux := http.NewServeMux()
+	for path, methods := range byPath {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { w.(*call).dispatch(r, methods) })
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { w.(*call).dispatch(r, nil) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := &call{ResponseWriter: w, api: a, request: r, id: "req-" + uuid.NewString()}
+		defer c.end()
+		began := time.Now()
+		if c.negotiate() {
+			c.jsonSuffix = c.version < noJSONSuffix && strings.HasSuffix(r.URL.Path, ".json")
+			normalise(r, c.version)
+			mux.ServeHTTP(c, r)
+		}
+		c.account(time.Since(began))
+	})
+}
+
+// normalise accepts the other spellings of a path that Ironic accepts.
+func normalise(r *http.Request, version int) {
+	respell := func(path string) string {
+		path = strings.TrimRight(path, "/")
+		if version < noJSONSuffix && !strings.HasPrefix(path, "/ingot/") {
+			path = strings.TrimSuffix(path, ".json")
+		}
+		// Tempest asks for a console with the node last.
+		if node, ok := strings.CutPrefix(path, "/v1/nodes/states/console/"); ok {
+			return "/v1/nodes/" + node + "/states/console"
+		}
+		switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); first {
+		case "":
+			return "/"
+		case "v1", "ingot", "healthcheck", "metrics":
+			return path
+		}
+		return "/v1" + path
+	}
+	if r.URL.Path = respell(r.URL.Path); r.URL.RawPath != "" {
+		r.URL.RawPath = respell(r.URL.RawPath)
+	}
+}
+
+func (c *call) dispatch(r *http.Request, methods map[string]route) {
+	c.request = r
+	route, found := methods[r.Method]
+	c.route = route.path
+	if !found || route.audience == operators {
+		if err := c.logIn(); err != nil {
+			c.refuse(err)
+			return
+		}
+	}
+	switch {
+	case found && c.version < route.since:
+		c.refuseVersion(route)
+	case !found:
+		c.refuseRoute(methods)
+	default:
+		err := c.authorize(route)
+		if err == nil {
+			err = route.handle(c)
+		}
+		if err != nil {
+			c.fail(err)
+		}
+	}
+}
+
+func (c *call) logIn() (err error) {
+	if c.caller, err = c.api.Auth.Authenticate(c.request); err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(c.request.RemoteAddr)
+	if c.actor.User = "anonymous@" + host; c.caller != nil {
+		c.actor = model.Actor{User: c.caller.User, Project: c.caller.Project}
+	}
+	ctx := fleet.WithActor(c.ctx(), c.actor)
+	if !c.may("cloud:any_project", policy.Target{}) {
+		ctx = openstack.WithAsker(ctx, openstack.Asker{Project: c.caller.Project, Token: c.caller.Token})
+	}
+	c.request = c.request.WithContext(ctx)
+	return nil
+}
+
+// account logs and counts a request. Reads and agents' calls that went well
+// are too many to log unless asked.
+func (c *call) account(took time.Duration) {
+	r, level := c.request, slog.LevelInfo
+	c.api.Metrics.Request(r.Method, c.route, c.status, took)
+	if c.status < http.StatusBadRequest && (r.Method == http.MethodGet || c.actor.User == "") {
+		level = slog.LevelDebug
+	}
+	if c.api.Log.Enabled(c.ctx(), level) {
+		c.api.Log.LogAttrs(c.ctx(), level, "request", slog.String("id", c.id), slog.String("user", c.actor.User), slog.String("method", r.Method),
+			slog.String("path", model.Shorten(r.URL.Path, 255)), slog.Int("status", c.status), slog.Duration("took", took))
+	}
+}
+
+func (c *call) refuse(err error) {
+	refusal, isRefusal := errors.AsType[*auth.Refusal](err)
+	if !isRefusal {
+		c.fail(err)
+		return
+	}
+	type problem struct {
+		Message string `json:"message"`
+		Code    int    `json:"code"`
+	}
+	c.Header().Set("WWW-Authenticate", refusal.Challenge)
+	_ = c.reply(http.StatusUnauthorized, map[string]problem{"error": {err.Error(), http.StatusUnauthorized}})
+}

@@ -1,0 +1,164 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/server/auth/policy"
+	"github.com/ingot-metal/ingot/internal/store"
+)
+
+// call is one request and its reply.
+type call struct {
+	http.ResponseWriter
+	api     *API
+	request *http.Request
+	id      string
+	version int
+	status  int
+	// base and linkStart are worked out once.
+	base, linkStart string
+	// route is the pattern that the path matched.
+	route string
+	// caller is nil where there are no logins; target is whose record the path names.
+	caller *policy.Caller
+	target policy.Target
+	actor  model.Actor
+	// jsonSuffix is set if ".json" was taken off the end of the path.
+	jsonSuffix bool
+	// tx is set while the call works through a batch.
+	tx *store.Tx
+	// releaseBody is set while the call has a place in a bodyBudget.
+	releaseBody func()
+}
+
+func (c *call) ctx() context.Context    { return c.request.Context() }
+func (c *call) path(name string) string { return c.request.PathValue(name) }
+
+func (c *call) read() store.Reader {
+	if c.tx != nil {
+		return c.tx.Reader
+	}
+	return c.api.Store.Read(c.ctx())
+}
+
+// baseURL is what links start with.
+func (c *call) baseURL() string {
+	if c.base == "" {
+		scheme := "http://"
+		if c.request.TLS != nil {
+			scheme = "https://"
+		}
+		c.base = strings.TrimSuffix(cmp.Or(c.api.Config.API.PublicEndpoint, scheme+c.request.Host), "/")
+	}
+	return c.base
+}
+
+// locate names, in the reply's header, where the result is to be found.
+func (c *call) locate(parts ...string) {
+	location := c.baseURL() + "/v1"
+	for _, part := range parts {
+		location += "/" + url.PathEscape(part)
+	}
+	c.Header().Set("Location", location)
+}
+
+func (c *call) send(status int, body []byte) error {
+	if body != nil {
+		h := c.Header()
+		h["Content-Type"], h["Content-Length"] = []string{"application/json"}, []string{strconv.Itoa(len(body))}
+		h["X-Content-Type-Options"] = []string{"nosniff"}
+	}
+	c.status = status
+	c.WriteHeader(status)
+	_, _ = c.Write(body) // A client that has gone needs no answer.
+	return nil
+}
+
+// buffers spares the collector a page of several megabytes for each request.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// sendBuilt sends what build appends to an empty buffer.
+func (c *call) sendBuilt(status int, build func([]byte) []byte) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = build((*buffer)[:0])
+	return c.send(status, *buffer)
+}
+
+func (c *call) reply(status int, body any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.send(status, data)
+}
+
+func (c *call) ok(body any) error { return c.reply(http.StatusOK, body) }
+
+// done answers with an empty body, unless there is an error to report.
+func (c *call) done(status int, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.send(status, nil)
+}
+
+var statusOf = map[model.ErrorKind]int{
+	model.Invalid:       http.StatusBadRequest,
+	model.Unsupported:   http.StatusBadRequest,
+	model.Forbidden:     http.StatusForbidden,
+	model.NotFound:      http.StatusNotFound,
+	model.NotAcceptable: http.StatusNotAcceptable,
+	model.Conflict:      http.StatusConflict,
+	model.Locked:        http.StatusConflict,
+	model.TooLarge:      http.StatusRequestEntityTooLarge,
+	model.DeviceFailed:  http.StatusBadGateway,
+	model.Unavailable:   http.StatusServiceUnavailable,
+}
+
+func (c *call) fail(err error) {
+	status, known := statusOf[model.KindOf(err)]
+	text := model.Shorten(model.Redact(err.Error()), model.MaxMessage)
+	if !known {
+		if c.ctx().Err() == nil {
+			c.api.Log.Error("a request failed", "id", c.id, "method", c.request.Method, "path", c.request.URL.Path, "error", text)
+		}
+		status, text = http.StatusInternalServerError, "The server could not carry out the request; its log has the cause under "+c.id+"."
+		if outage := store.Outage(err); outage != "" {
+			status, text = http.StatusServiceUnavailable, outage
+		}
+	}
+	fault := struct {
+		Code   string  `json:"faultcode"`
+		Text   string  `json:"faultstring"`
+		Detail *string `json:"debuginfo"`
+	}{Code: "Client", Text: text}
+	if status >= http.StatusInternalServerError {
+		fault.Code = "Server"
+	}
+	c.sendError(status, fault)
+}
+
+// protocolError answers a request that reached no route, in the shape that
+// Ironic gives those.
+func (c *call) protocolError(status int, text string) {
+	c.sendError(status, struct {
+		Code        string `json:"code"`
+		Title       string `json:"title"`
+		Description string `json:"description"`
+	}{strconv.Itoa(status) + " " + http.StatusText(status), http.StatusText(status), text})
+}
+
+// sendError puts JSON inside a JSON string, as clients expect.
+func (c *call) sendError(status int, inner any) {
+	c.Header().Del("Location")
+	_ = c.reply(status, map[string]string{"error_message": model.NewObject(inner).JSON()})
+}
