@@ -15,36 +15,76 @@ import (
 
 const prefix = "github.com/ingot-metal/ingot/internal/"
 
-// layers lists the folders of internal from the top down. A package may import
-// its own folder and those on later lines.
+// layers lists the parts of internal from the top down. A package belongs to
+// the part with the longest name that it is in. It may import its own part and
+// those on later lines.
 var layers = []string{
 	"lab",
-	"server cli ramdisk probe",
-	"takeover",
-	"api client web",
-	"fleet watch metrics doctor",
-	"flow console peer",
-	"engine machine agent inspection fabric",
-	"store driver netboot agentclient auth imagecache",
-	"openstack",
-	"bootmedia config manifest",
-	"model agentproto diskhints attest",
-	"lifecycle durable reload",
+	"server cli driver/probe",
+	"server/api cli/ironicimport cli/doctor",
+	"server/forward server/metrics server/web client",
+	"server/auth",
+	"control/fleet control/monitor",
+	"control/flow control/serial control/search",
+	"control/engine control/machine control/inspection control/neutron control/images control/agentclient",
+	"store driver agent/ramdisk",
+	"agent boot/netboot openstack",
+	"boot/media client/wire",
+	"model/manifest",
+	"model/schema model/config",
+	"model agent/proto agent/diskhints",
+	"model/lifecycle model/attest",
+	"sys",
 }
 
-// only lists all that some folders may import, so that the agent stays small
-// and the command line and the lab reach the server only over the wire.
-var only = map[string]string{
-	"agent":  "agentproto diskhints",
-	"client": "model lifecycle attest",
-	"cli":    "client doctor model lifecycle attest manifest takeover openstack config",
-	"lab":    "client ramdisk model lifecycle agentproto attest",
-	"engine": "store model",
-	"web":    "",
+// only lists the folders to which some parts are limited, so that the agent
+// stays small and the command line and the lab reach the server only over the wire.
+var only = map[string][]string{
+	"agent":            {"agent", "sys"},
+	"client":           {"client", "model"},
+	"cli":              {"cli", "client", "model", "openstack", "sys"},
+	"cli/doctor":       {"model", "openstack", "boot/media"},
+	"cli/ironicimport": {"client", "model"},
+	"lab":              {"client", "model", "agent/ramdisk", "agent/proto", "sys"},
+	"control/engine":   {"store", "model", "sys"},
+	"server/web":       {},
 }
 
-func layer(folder string) int {
-	return slices.IndexFunc(layers, func(line string) bool { return slices.Contains(strings.Fields(line), folder) })
+func within(pkg, folder string) bool {
+	return pkg == folder || strings.HasPrefix(pkg, folder+"/")
+}
+
+// partOf returns the part that a package belongs to, and that part's line in layers.
+func partOf(pkg string) (part string, layer int) {
+	for i, line := range layers {
+		for name := range strings.FieldsSeq(line) {
+			if within(pkg, name) && len(name) > len(part) {
+				part, layer = name, i
+			}
+		}
+	}
+	return part, layer
+}
+
+// forbidden says why one package may not import another, or nothing if it may.
+func forbidden(from, to string) string {
+	fromPart, fromLayer := partOf(from)
+	toPart, toLayer := partOf(to)
+	folders, limited := only[fromPart]
+	isVendor := toPart == "driver" && to != "driver" && to != "driver/inband"
+	switch {
+	case fromPart == "" || toPart == "":
+		return "one of them is in no layer"
+	case fromPart == toPart:
+		return ""
+	case toLayer <= fromLayer:
+		return "imports run downward"
+	case limited && !slices.ContainsFunc(folders, func(folder string) bool { return within(to, folder) }):
+		return "it is limited to " + strings.Join(folders, ", ")
+	case isVendor && fromPart != "server" && fromPart != "driver/probe":
+		return "only the wiring names a concrete driver"
+	}
+	return ""
 }
 
 // eachFile visits the code under internal, without its tests.
@@ -69,24 +109,34 @@ func eachFile(t *testing.T, visit func(path string, file *ast.File)) {
 
 func TestImportsRunDownward(t *testing.T) {
 	eachFile(t, func(path string, file *ast.File) {
-		from, _, _ := strings.Cut(path, "/")
-		if layer(from) < 0 {
+		from := filepath.Dir(path)
+		if part, _ := partOf(from); part == "" {
 			t.Errorf("%s is in no layer", path)
 		}
 		for _, spec := range file.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
-			imported, ours := strings.CutPrefix(imported, prefix)
-			to, _, _ := strings.Cut(imported, "/")
-			allowed, limited := only[from]
-			switch {
-			case !ours || to == from:
-			case layer(to) <= layer(from), limited && !slices.Contains(strings.Fields(allowed), to):
-				t.Errorf("%s must not import %s", path, imported)
-			case to == "driver" && imported != "driver" && imported != "driver/inband" && from != "server" && from != "probe":
-				t.Errorf("%s names the concrete driver %s", path, imported)
+			to, ours := strings.CutPrefix(imported, prefix)
+			if reason := forbidden(from, to); ours && reason != "" {
+				t.Errorf("%s must not import %s: %s", path, to, reason)
 			}
 		}
 	})
+}
+
+func TestWrongImportsAreCaught(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"control/engine", "control/flow"},
+		{"control/fleet", "server/api"},
+		{"control/flow", "driver/idrac"},
+		{"cli", "store"},
+		{"lab/bmc", "driver/redfish"},
+		{"agent/erase", "model"},
+		{"utils", "model"},
+	} {
+		if forbidden(pair[0], pair[1]) == "" {
+			t.Errorf("%s may import %s", pair[0], pair[1])
+		}
+	}
 }
 
 // A driver's SetPower takes three arguments. If anything but package machine
@@ -100,7 +150,7 @@ func TestOnlyPackageMachineSwitchesPower(t *testing.T) {
 				continue
 			}
 			if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "SetPower" {
-				if calls++; path != "machine/power.go" {
+				if calls++; path != "control/machine/power.go" {
 					t.Errorf("%s calls a driver's SetPower", path)
 				}
 			}
