@@ -228,7 +228,7 @@ func badBackupsChangeNothing(t *testing.T, newURL func(testing.TB) string) {
 func TestANewerFileIsLeftByteForByte(t *testing.T) {
 	f := opened(t, "")
 	f.write(func(tx *Tx) error {
-		return tx.exec(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, true)`)
+		return tx.exec(`INSERT INTO schema_versions (version_id) VALUES (9999)`)
 	})
 	read := func(dir string) map[string]string {
 		files := map[string]string{}

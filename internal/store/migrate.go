@@ -93,7 +93,7 @@ func (s schema) versions() ([]int64, error) {
 	var applied []int64
 	found, err := listOf[string](s, find)
 	if len(found) > 0 {
-		applied, err = listOf[int64](s, `SELECT version_id FROM schema_versions WHERE version_id > 0 ORDER BY version_id`)
+		applied, err = listOf[int64](s, `SELECT version_id FROM schema_versions ORDER BY version_id`)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the database's schema version: %w", err)
@@ -121,7 +121,7 @@ func checkVersions(what string, versions []int64) error {
 }
 
 func (s schema) apply(versions []int64) error {
-	if err := s.exec(`CREATE TABLE IF NOT EXISTS schema_versions (version_id BIGINT PRIMARY KEY, is_applied BOOLEAN NOT NULL)`); err != nil {
+	if err := s.exec(`CREATE TABLE IF NOT EXISTS schema_versions (version_id BIGINT PRIMARY KEY)`); err != nil {
 		return err
 	}
 	all, types := migrations(), strings.NewReplacer("{id}", s.idType, "{blob}", s.blobType)
@@ -129,7 +129,10 @@ func (s schema) apply(versions []int64) error {
 		if err := s.exec(types.Replace(all[version])); err != nil {
 			return fmt.Errorf("cannot migrate the database to version %d: %w", version, err)
 		}
-		if err := s.exec(`INSERT INTO schema_versions (version_id, is_applied) VALUES ($1, true)`, version); err != nil {
+	}
+	// They are recorded last, because a migration may change this table too.
+	for _, version := range versions {
+		if err := s.exec(`INSERT INTO schema_versions (version_id) VALUES ($1)`, version); err != nil {
 			return err
 		}
 	}

@@ -333,7 +333,7 @@ func lostKey(f *fixture) {
 
 func newerSchema(f *fixture) {
 	f.write(func(tx *Tx) error {
-		return tx.exec(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, true)`)
+		return tx.exec(`INSERT INTO schema_versions (version_id) VALUES (9999)`)
 	})
 	f.equal(strings.Contains(f.refusal(func() {}), "use a newer Ingot"), true)
 }
