@@ -54,7 +54,6 @@ func Command() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			go manageMemory(command.Context(), s.Services.Store.Shrink)
 			return s.Run(command.Context())
 		},
 	}

@@ -78,25 +78,9 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 
 func connections() int { return min(runtime.GOMAXPROCS(0), 8) + 2 }
 
-// Shrink empties the caches of a store that is idle.
-func (s *Store) Shrink(ctx context.Context) {
-	db, alone := s.db.(*sqlite)
-	if !alone {
-		return
-	}
-	s.cache.empty()
-	// A reader's pages go with its connection.
-	db.db.SetMaxIdleConns(0)
-	db.db.SetMaxIdleConns(connections())
-	_ = db.transact(ctx, func(run runner) error { // Failing that, it only costs memory.
-		_, err := run.exec("PRAGMA shrink_memory")
-		return err
-	})
-}
-
 func (*sqlite) dialect() dialect {
 	return dialect{
-		name: "sqlite3", idType: "INTEGER PRIMARY KEY", blobType: "BLOB", packs: true,
+		name: "sqlite3", idType: "INTEGER PRIMARY KEY", blobType: "BLOB", tellsID: true,
 		now: "CAST(unixepoch('subsec') * 1000000 AS INTEGER)",
 		duplicate: func(err error) (string, bool) {
 			e, ok := errors.AsType[*modernc.Error](err)

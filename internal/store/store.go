@@ -50,8 +50,8 @@ type dialect struct {
 	now string
 	// forUpdate locks the selected row, where transactions can overlap.
 	forUpdate string
-	// packs is set where rows are read as one text, and the driver tells a new id.
-	packs bool
+	// tellsID is set where the driver tells the id of a new row.
+	tellsID bool
 	// duplicate returns text that names the column of a broken UNIQUE rule.
 	duplicate func(err error) (string, bool)
 }
@@ -70,7 +70,6 @@ type Store struct {
 	sealer  *sealer
 	lock    *os.File
 	feed    *feed
-	cache   *nodeCache
 	members membership
 	// writeFailure is set while the database fails to store what is written.
 	writeFailure atomic.Pointer[error]
@@ -94,9 +93,7 @@ func Open(ctx context.Context, opts Options) (_ *Store, err error) {
 	if s.db, err = openBackend(ctx, opts); err != nil {
 		return nil, err
 	}
-	if s.sql = s.db.dialect(); s.Alone() {
-		s.cache = newNodeCache()
-	}
+	s.sql = s.db.dialect()
 	if err := migrate(ctx, s.db.pool(), s.sql); err != nil {
 		return nil, err
 	}
@@ -146,8 +143,6 @@ type Tx struct {
 	Actor       model.Actor
 	afterCommit []func()
 	touched     touches
-	// written are the nodes that the cache must keep out until the end.
-	written []string
 }
 
 // Glance reads the transaction's view without holding what it fetches. It is
@@ -176,9 +171,6 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		return fn(tx)
 	})
 	s.noteWrite(err)
-	if len(tx.written) > 0 {
-		s.cache.endWrites(tx.written)
-	}
 	if err != nil {
 		return err
 	}
@@ -196,7 +188,7 @@ func (tx *Tx) exec(text string, args ...any) error {
 
 // insert runs an INSERT, and returns the new row's id.
 func (tx *Tx) insert(text string, args []any) (int64, error) {
-	if !tx.store.sql.packs {
+	if !tx.store.sql.tellsID {
 		return value[int64](tx.Reader, text+" RETURNING id", args...)
 	}
 	// In SQLite, RETURNING costs a temporary table.

@@ -88,14 +88,6 @@ func (t *Table[T]) Get(r Reader, ident string) (*T, error) {
 
 // GetBy is Get for any unique column.
 func (t *Table[T]) GetBy(r Reader, column, value string) (*T, error) {
-	if nodes, ok := any(t).(*Table[model.Node]); ok && r.store.cache != nil && (column == "uuid" || column == "name") {
-		n, err := r.store.cache.fetch(r, column, value, func() (*model.Node, error) { return nodes.read(r, column, value) })
-		return any(n).(*T), err
-	}
-	return t.read(r, column, value)
-}
-
-func (t *Table[T]) read(r Reader, column, value string) (*T, error) {
 	if !storable(value) {
 		return nil, t.NotFound(value)
 	}
@@ -137,7 +129,6 @@ func (t *Table[T]) Insert(tx *Tx, rec *T) error {
 				return err
 			}
 		}
-		tx.writes(rec)
 		head.ID, err = tx.insert(t.insert, args)
 		return err
 	})
@@ -169,7 +160,6 @@ func (t *Table[T]) Update(tx *Tx, old, rec *T) error {
 			}
 			sets[i] = c.name + " = ?"
 		}
-		tx.writes(old)
 		return tx.exec("UPDATE "+t.name+" SET "+strings.Join(sets, ", ")+" WHERE id = ?", append(args, t.record(old).ID)...)
 	})
 }
@@ -192,7 +182,6 @@ func (t *Table[T]) Delete(tx *Tx, rec *T) error {
 	if n, isNode := any(rec).(*model.Node); isNode {
 		tx.touched.add(touch{old: n, node: n, deleted: true})
 	}
-	tx.writes(rec)
 	return tx.exec("DELETE FROM "+t.name+" WHERE id = ?", t.record(rec).ID)
 }
 
