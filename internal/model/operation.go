@@ -139,9 +139,9 @@ type Operation struct {
 	// rises with each claim, so that a former owner's writes are refused.
 	Owner string
 	Epoch int
-	// Crashed is set when an owner vanished, and Attempt counts such losses.
+	// Crashed is set when an owner vanished, and Crashes counts such losses.
 	Crashed bool
-	Attempt int
+	Crashes int
 
 	Pause            Pause
 	WaitingFor       string
@@ -149,16 +149,16 @@ type Operation struct {
 	// Interruptible says whether the parked phase may be cut short.
 	Interruptible bool
 
-	Mail Mail
+	Inbox Inbox
 }
 
-// Mail is the part of an operation that others write while it is under way.
-type Mail struct {
+// Inbox is the part of an operation that others write while it is under way.
+type Inbox struct {
 	// Signals counts the reasons to look again, such as heartbeats.
 	Signals int
 	Abort   bool
-	// Then is an undeploy that waits for the aborted step to end.
-	Then *Request
+	// NextRequest is an undeploy that waits for the aborted step to end.
+	NextRequest *Request
 	// Report is inspection data that the agent has posted.
 	Report Object
 }
@@ -171,5 +171,10 @@ func (op *Operation) Step() Step {
 	return op.Plan[op.Cursor]
 }
 
-// Restored is the Attempt of an operation that came out of a backup, and must halt.
-const Restored = 1 << 20
+// CrashesFromBackup is stored as the crash count of an operation that came out
+// of a backup. No real count comes near it.
+const CrashesFromBackup = 1 << 20
+
+// FromBackup reports whether the operation was restored from a backup. Its
+// machine may have moved on since, so it must halt.
+func (op *Operation) FromBackup() bool { return op.Crashes >= CrashesFromBackup }

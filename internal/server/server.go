@@ -144,7 +144,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !db.Alone() {
+	if !db.SingleServer() {
 		if self.PeerAddress, err = s.servePeers(c, front); err != nil {
 			return nil, err
 		}
@@ -233,7 +233,7 @@ func (s *Server) Run(ctx context.Context) error {
 		s.Services.Engine.Run(ctx)
 		return nil
 	})
-	if !s.Services.Store.Alone() {
+	if !s.Services.Store.SingleServer() {
 		// Once this server answers, the others must know of it.
 		s.Services.Engine.AwaitLease(ctx)
 	}

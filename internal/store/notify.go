@@ -26,7 +26,7 @@ const (
 
 // Notify wakes every server's listeners once the transaction is committed.
 func (tx *Tx) Notify(topic Topic) error {
-	if tx.store.Alone() {
+	if tx.store.SingleServer() {
 		return nil
 	}
 	return tx.exec(`SELECT pg_notify('`+noticeChannel+`', ?)`, string(topic))
@@ -78,10 +78,10 @@ func nextNotification(ctx context.Context, conn *pgx.Conn) (*pgconn.Notification
 	}
 }
 
-// TakeTurns waits for every other transaction that has asked for the same
+// AdvisoryLock waits for every other transaction that has asked for the same
 // name, so that a count stays true until the commit. Fetch nodes before it.
-func (tx *Tx) TakeTurns(name string) error {
-	if tx.store.Alone() {
+func (tx *Tx) AdvisoryLock(name string) error {
+	if tx.store.SingleServer() {
 		return nil
 	}
 	return tx.exec(advisoryLock(name))

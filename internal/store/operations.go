@@ -26,16 +26,16 @@ var Operations = newTable("operations", "Operation", func(o *model.Operation) *m
 	text("owner", func(o *model.Operation) *string { return &o.Owner }),
 	number("epoch", func(o *model.Operation) *int { return &o.Epoch }),
 	flag("crashed", func(o *model.Operation) *bool { return &o.Crashed }),
-	number("attempt", func(o *model.Operation) *int { return &o.Attempt }),
+	number("attempt", func(o *model.Operation) *int { return &o.Crashes }),
 	text("pause", func(o *model.Operation) *model.Pause { return &o.Pause }),
 	text("waiting_for", func(o *model.Operation) *string { return &o.WaitingFor }),
 	stamp("wake_at", func(o *model.Operation) *time.Time { return &o.WakeAt }),
 	stamp("deadline", func(o *model.Operation) *time.Time { return &o.Deadline }),
 	flag("interruptible", func(o *model.Operation) *bool { return &o.Interruptible }),
-	number("signals", func(o *model.Operation) *int { return &o.Mail.Signals }),
-	flag("abort_asked", func(o *model.Operation) *bool { return &o.Mail.Abort }),
-	encoded("next_request", func(o *model.Operation) **model.Request { return &o.Mail.Then }),
-	object("report", func(o *model.Operation) *model.Object { return &o.Mail.Report }),
+	number("signals", func(o *model.Operation) *int { return &o.Inbox.Signals }),
+	flag("abort_asked", func(o *model.Operation) *bool { return &o.Inbox.Abort }),
+	encoded("next_request", func(o *model.Operation) **model.Request { return &o.Inbox.NextRequest }),
+	object("report", func(o *model.Operation) *model.Object { return &o.Inbox.Report }),
 )
 
 // runnable matches the parked operations that no newer one is stacked on.

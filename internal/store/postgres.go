@@ -157,8 +157,8 @@ func (p *postgres) settle(ctx context.Context, w *writer, cause error) error {
 	return markOutage(cause)
 }
 
-// Doubts counts the transactions that ended with ErrInDoubt.
-func (s *Store) Doubts() int64 {
+// InDoubtCommits counts the transactions that ended with ErrInDoubt.
+func (s *Store) InDoubtCommits() int64 {
 	if p, shared := s.db.(*postgres); shared {
 		return p.doubts.Load()
 	}

@@ -140,7 +140,7 @@ func lostReplies(t *testing.T, newURL func(testing.TB) string) {
 		})
 		_, missing := Nodes.Get(f.read(), name)
 		stored := name == "after"
-		f.equal([]any{cut.Load(), err == nil, followed, missing == nil, f.Doubts()}, []any{false, stored, stored, stored, int64(0)})
+		f.equal([]any{cut.Load(), err == nil, followed, missing == nil, f.InDoubtCommits()}, []any{false, stored, stored, stored, int64(0)})
 		if !stored {
 			f.equal([]any{Outage(err), model.KindOf(err)}, []any{"The database is out of reach. Try again later.", model.ErrorKind("")})
 		}

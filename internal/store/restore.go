@@ -179,7 +179,7 @@ func (r *restoration) fill(s schema) error {
 	if !r.halt {
 		return nil
 	}
-	return s.exec(`UPDATE operations SET owner = NULL, wake_at = 1, next_request = NULL, crashed = 1, attempt = $1`, int64(model.Restored))
+	return s.exec(`UPDATE operations SET owner = NULL, wake_at = 1, next_request = NULL, crashed = 1, attempt = $1`, int64(model.CrashesFromBackup))
 }
 
 // markRestored marks the nodes of a database that was restored since it was last opened.

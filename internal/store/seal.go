@@ -101,7 +101,7 @@ func (s *Store) openSealer(ctx context.Context) error {
 // quicker. The slower one makes no key, which would be a useless one.
 func (s *Store) adoptKey(ctx context.Context) (digest string, err error) {
 	err = s.Write(ctx, func(tx *Tx) (err error) {
-		if err := tx.TakeTurns("keys"); err != nil {
+		if err := tx.AdvisoryLock("keys"); err != nil {
 			return err
 		}
 		if digest, err = value[string](tx.Reader, keyDigestQuery); err != nil || digest != "" {

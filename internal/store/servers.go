@@ -40,8 +40,8 @@ func (m *membership) set(roster *model.Roster) {
 	m.current.Store(&standing{roster, ShareOf(roster, roster.IsSelf)})
 }
 
-// Alone reports whether no other server can be using the database.
-func (s *Store) Alone() bool {
+// SingleServer reports whether no other server can be using the database.
+func (s *Store) SingleServer() bool {
 	_, shared := s.db.(*postgres)
 	return !shared
 }
@@ -68,7 +68,7 @@ func (s *Store) RefreshRoster(ctx context.Context) error {
 
 // Roster reads the live servers.
 func (r Reader) Roster() (*model.Roster, error) {
-	if r.store.Alone() {
+	if r.store.SingleServer() {
 		return r.store.Roster(), nil
 	}
 	// A server that crashed and came back has its old lease too, for a while.

@@ -101,7 +101,7 @@ func Open(ctx context.Context, opts Options) (_ *Store, err error) {
 		return nil, err
 	}
 	err = s.Write(ctx, func(tx *Tx) error {
-		if s.Alone() {
+		if s.SingleServer() {
 			// Holding the file's lock proves that every earlier server is dead.
 			return tx.exec(`DELETE FROM servers`)
 		}
@@ -145,9 +145,9 @@ type Tx struct {
 	touched     touches
 }
 
-// Glance reads the transaction's view without holding what it fetches. It is
-// how to learn which node to fetch first.
-func (tx *Tx) Glance() Reader { return Reader{store: tx.store, run: tx.run} }
+// WithoutLocks reads the transaction's view without locking the rows that it
+// fetches. It is how to learn which node to fetch first.
+func (tx *Tx) WithoutLocks() Reader { return Reader{store: tx.store, run: tx.run} }
 
 // AfterCommit arranges for fn to run once the transaction is durable.
 func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }

@@ -42,7 +42,7 @@ func (t *Task) breakDown(cause error) {
 		b.Message = fmt.Sprintf("The %s operation was aborted by request%s.", op.Work, where)
 	case b.Halted:
 		b.Message = fmt.Sprintf("The %s operation halted%s (%s): %s Check the machine before you unset maintenance.", op.Work, where, op.Phase, sentence(reason))
-	case op.Mail.Abort:
+	case op.Inbox.Abort:
 		b.Message = fmt.Sprintf("The %s operation was aborted by request, and failed%s: %s", op.Work, where, sentence(reason))
 	default:
 		b.Message = fmt.Sprintf("The %s operation failed%s: %s", op.Work, where, sentence(reason))

@@ -49,7 +49,7 @@ func (t *Task) commit(ctx context.Context, save func(change) error) error {
 			*t.Node, t.committed, *t.Op, t.pending = *c.node, *c.node, *c.op, nil
 			return nil
 		case errors.Is(err, errAbortArrived):
-			t.Op.Mail.Abort = true
+			t.Op.Inbox.Abort = true
 			return err
 		case errors.Is(err, errOusted) || ctx.Err() != nil:
 			return err
@@ -91,7 +91,7 @@ func (t *Task) begin(tx *store.Tx) (c change, err error) {
 		return c, errOusted
 	}
 	c.node, c.op = new(*c.oldNode), new(*t.Op)
-	c.op.Mail = c.oldOp.Mail
+	c.op.Inbox = c.oldOp.Inbox
 	for _, write := range t.pending {
 		if err := write(tx, c.node); err != nil {
 			return c, err
@@ -102,7 +102,7 @@ func (t *Task) begin(tx *store.Tx) (c change, err error) {
 
 // saveProgress refuses to go further past an abort that the task has not seen.
 func (t *Task) saveProgress(c change) error {
-	if c.op.Mail.Abort && !t.Op.Mail.Abort {
+	if c.op.Inbox.Abort && !t.Op.Inbox.Abort {
 		return errAbortArrived
 	}
 	return t.save(c)
@@ -118,14 +118,14 @@ func (t *Task) save(c change) error {
 func (t *Task) park(ctx context.Context, phase *Phase, outcome model.Outcome) error {
 	return t.commit(ctx, func(c change) error {
 		op := c.op
-		op.Owner, op.Crashed, op.Attempt, op.Interruptible = "", false, 0, phase.Interruptible
+		op.Owner, op.Crashed, op.Crashes, op.Interruptible = "", false, 0, phase.Interruptible
 		op.Pause, op.Deadline, op.WakeAt, op.Checkpoint = outcome.Pause, outcome.Deadline, outcome.Deadline, outcome.Checkpoint
 		op.WaitingFor = model.Shorten(model.Redact(outcome.WaitingFor, t.secrets...), model.MaxMessage)
 		if soon := model.Now().Add(outcome.Poll); outcome.Poll > 0 && soon.Before(op.WakeAt) {
 			op.WakeAt = soon
 		}
 		// A signal that came while the phase ran may be what it waits for.
-		if op.Mail.Signals != t.Op.Mail.Signals {
+		if op.Inbox.Signals != t.Op.Inbox.Signals {
 			op.WakeAt = model.Now()
 		}
 		c.tx.AfterCommit(t.engine.wake)
@@ -151,7 +151,7 @@ func (t *Task) release(ctx context.Context) error {
 
 func (t *Task) conclude(ctx context.Context) error {
 	return t.commit(ctx, func(c change) error {
-		if c.op.Mail.Abort && !t.Op.Mail.Abort {
+		if c.op.Inbox.Abort && !t.Op.Inbox.Abort {
 			return errAbortArrived
 		}
 		if err := store.Operations.Delete(c.tx, c.oldOp); err != nil {

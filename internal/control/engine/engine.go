@@ -127,8 +127,8 @@ func (e *Engine) Signal(tx *store.Tx, nodeUUID string, edit func(*model.Operatio
 	for _, old := range ops {
 		op := *old
 		edit(&op)
-		op.Mail.Signals++
-		if op.Owner == "" && (op.Pause != model.PauseHold || op.Mail.Abort) {
+		op.Inbox.Signals++
+		if op.Owner == "" && (op.Pause != model.PauseHold || op.Inbox.Abort) {
 			op.WakeAt = model.Now()
 			if err := e.rouse(tx); err != nil {
 				return err

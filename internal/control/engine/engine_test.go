@@ -125,7 +125,7 @@ func TestASignalJustBeforeParkingIsNotLost(t *testing.T) {
 	r := newRig(t, store.Options{})
 	e, _ := r.run(func(task *Task) []Phase {
 		return []Phase{{Name: "wait", Crash: model.Repeat, Run: func(ctx context.Context) (model.Outcome, error) {
-			if task.Op.Mail.Signals > 0 {
+			if task.Op.Inbox.Signals > 0 {
 				return model.Outcome{}, nil
 			}
 			err := r.store.Write(ctx, func(tx *store.Tx) error { return task.engine.Signal(tx, task.Node.UUID, func(*model.Operation) {}) })

@@ -52,7 +52,7 @@ func (e *Engine) serveTerm(ctx context.Context, changes <-chan struct{}) error {
 	inner, cancel := context.WithCancel(f.closed)
 	defer cancel()
 	current := &term{lease: uuid.NewString(), ctx: fenced{inner, f}, cancel: cancel}
-	began, doubts := time.Now(), e.store.Doubts()
+	began, doubts := time.Now(), e.store.InDoubtCommits()
 	if err := e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddServer(current.lease, e.opts.Lease) }); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (e *Engine) serveTerm(ctx context.Context, changes <-chan struct{}) error {
 // hold lets work go on under a lease that was asked for at began. It stops by
 // our own clock before others may take it over by the database's.
 func (e *Engine) hold(f *fence, began time.Time) {
-	if !e.store.Alone() {
+	if !e.store.SingleServer() {
 		f.holdUntil(began.Add(e.opts.Lease * 3 / 4))
 	}
 }
@@ -113,7 +113,7 @@ func (e *Engine) keepLease(current *term, f *fence, doubts int64) {
 		})
 		switch {
 		// A commit in doubt may have claimed work that nobody runs. Only a new lease frees that.
-		case err == nil && !held, e.store.Doubts() != doubts:
+		case err == nil && !held, e.store.InDoubtCommits() != doubts:
 			f.close()
 		case err == nil:
 			e.hold(f, began)
@@ -134,7 +134,7 @@ func (e *Engine) endTerm(current *term, renewing *sync.WaitGroup) {
 	current.mu.Unlock()
 	impatience := time.AfterFunc(e.opts.Grace, current.cancel)
 	defer impatience.Stop()
-	if !e.store.Alone() {
+	if !e.store.SingleServer() {
 		// If this fails, so will giving up the lease, which is reported.
 		_ = e.store.Write(current.ctx, func(tx *store.Tx) error { return tx.RetireServer(current.lease) })
 		_ = e.store.RefreshRoster(current.ctx)

@@ -13,7 +13,7 @@ const claimBatch = 128
 
 // survey learns which servers are alive, and frees the work of the others.
 func (e *Engine) survey(ctx context.Context) error {
-	if !e.store.Alone() {
+	if !e.store.SingleServer() {
 		if err := e.store.Write(ctx, (*store.Tx).DropExpiredServers); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (e *Engine) survey(ctx context.Context) error {
 				return false
 			}
 			op.Owner, op.WakeAt, op.Crashed = "", model.Now(), true
-			op.Attempt++
+			op.Crashes++
 			return true
 		})
 		if err != nil {

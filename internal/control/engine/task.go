@@ -160,13 +160,13 @@ func (t *Task) obstacle(phase *Phase, ahead bool) error {
 	resumed := phase != nil && op.Phase != "" && !ahead
 	t.begun = t.begun || (resumed && !phase.Preparatory)
 	switch {
-	case op.Crashed && op.Attempt >= model.Restored:
+	case op.Crashed && op.FromBackup():
 		return fmt.Errorf("%w (it was restored from a backup)", ErrHalt)
 	case resumed && op.Crashed && phase.Crash == model.Halt:
 		return ErrHalt
-	case op.Crashed && op.Attempt > maxCrashes:
-		return fmt.Errorf("%w (it stopped here %d times)", ErrHalt, op.Attempt)
-	case op.Mail.Abort && op.Breakdown == nil && (!t.begun || phase.Interruptible):
+	case op.Crashed && op.Crashes > maxCrashes:
+		return fmt.Errorf("%w (it stopped here %d times)", ErrHalt, op.Crashes)
+	case op.Inbox.Abort && op.Breakdown == nil && (!t.begun || phase.Interruptible):
 		return errAborted
 	}
 	return nil
@@ -262,6 +262,6 @@ func (t *Task) nextStep() {
 
 func (t *Task) moveTo(phase string) {
 	op := t.Op
-	op.Phase, op.Checkpoint, op.Crashed, op.Attempt = phase, "", false, 0
+	op.Phase, op.Checkpoint, op.Crashed, op.Crashes = phase, "", false, 0
 	op.Pause, op.WaitingFor, op.Deadline, op.Interruptible = "", "", time.Time{}, false
 }

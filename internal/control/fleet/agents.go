@@ -116,8 +116,8 @@ func reportOf(data model.Object) func(*model.Operation) {
 	data = data.Without("logs")
 	return func(op *model.Operation) {
 		// A retry after a lost reply must not replace what is being applied.
-		if op.Mail.Report == "" {
-			op.Mail.Report = data
+		if op.Inbox.Report == "" {
+			op.Inbox.Report = data
 		}
 	}
 }

@@ -194,7 +194,7 @@ func backfill(tx *store.Tx, a *model.Allocation) error {
 // Delete removes an allocation and frees its node.
 func (f Allocations) Delete(ctx context.Context, ident string) error {
 	return f.s.write(ctx, func(tx *store.Tx) error {
-		a, err := store.Allocations.Get(tx.Glance(), ident)
+		a, err := store.Allocations.Get(tx.WithoutLocks(), ident)
 		if err != nil {
 			return err
 		} else if a.NodeUUID == "" {

@@ -63,7 +63,7 @@ func (f Agents) enrol(ctx context.Context, caller Caller, report *inspection.Rep
 	token := model.Masked
 	err = f.s.writeOnce(ctx, func(tx *store.Tx) error {
 		// Otherwise two machines could both pass the checks.
-		if err := tx.TakeTurns("discovery"); err != nil {
+		if err := tx.AdvisoryLock("discovery"); err != nil {
 			return err
 		}
 		if err := f.checkNewcomer(ctx, tx.Reader, report); err != nil {

@@ -79,7 +79,7 @@ func (s *Services) write(ctx context.Context, fn func(*store.Tx) error) error {
 
 func (s *Services) writeOnce(ctx context.Context, fn func(*store.Tx) error) error {
 	if tx := batchOf(ctx); tx != nil {
-		return tx.Attempt(fn)
+		return tx.Savepoint(fn)
 	}
 	return s.Store.Write(ctx, func(tx *store.Tx) error {
 		tx.Actor = actorOf(ctx)

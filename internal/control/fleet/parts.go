@@ -103,7 +103,7 @@ func (f parts[T]) join(tx *store.Tx, rec *T) (*model.Node, error) {
 
 // fetch takes the node before the record, as every transaction does.
 func (f parts[T]) fetch(tx *store.Tx, ident string) (n *model.Node, rec *T, err error) {
-	if rec, err = f.table.Get(tx.Glance(), ident); err != nil {
+	if rec, err = f.table.Get(tx.WithoutLocks(), ident); err != nil {
 		return nil, nil, err
 	}
 	if n, err = store.Nodes.Get(tx.Reader, *f.node(rec)); err != nil {

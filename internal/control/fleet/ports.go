@@ -63,7 +63,7 @@ func checkPort(tx *store.Tx, _ *model.Node, old, p *model.Port) (err error) {
 
 // checkMember holds the rules between a port and its group.
 func checkMember(tx *store.Tx, old, p *model.Port) error {
-	group, err := referenced(store.PortGroups.Get(tx.Glance(), p.PortGroupUUID))
+	group, err := referenced(store.PortGroups.Get(tx.WithoutLocks(), p.PortGroupUUID))
 	joins := p.PortGroupUUID != old.PortGroupUUID
 	switch {
 	case err != nil:

@@ -103,7 +103,7 @@ func (f Provision) steer(tx *store.Tx, n *model.Node, p *prepared) error {
 		return err
 	}
 	if verb == lifecycle.Abort {
-		return f.s.Engine.Signal(tx, n.UUID, func(op *model.Operation) { op.Mail.Abort = op.Work != lifecycle.PowerWork })
+		return f.s.Engine.Signal(tx, n.UUID, func(op *model.Operation) { op.Inbox.Abort = op.Work != lifecycle.PowerWork })
 	}
 	if err := unlocked(n); err != nil {
 		return err
@@ -142,7 +142,7 @@ func (f Provision) begin(tx *store.Tx, old *model.Node, t lifecycle.Transition, 
 		return err
 	} else if running != nil && !running.Interruptible {
 		// Cutting the power could ruin what the step is doing, so it ends first.
-		return f.edit(tx, old, func(op *model.Operation) { op.Mail.Abort, op.Mail.Then = true, &request })
+		return f.edit(tx, old, func(op *model.Operation) { op.Inbox.Abort, op.Inbox.NextRequest = true, &request })
 	} else if running != nil {
 		if err := store.Operations.Delete(tx, running); err != nil {
 			return err
@@ -171,7 +171,7 @@ func (f Provision) checkCapacity(tx *store.Tx, work lifecycle.Work) error {
 	} else if work != lifecycle.DeployWork {
 		return nil
 	}
-	if err := tx.TakeTurns(option); err != nil {
+	if err := tx.AdvisoryLock(option); err != nil {
 		return err
 	}
 	running, err := store.Operations.Count(tx.Reader, store.In("work", kinds...))

@@ -27,7 +27,7 @@ func (f Rules) Create(ctx context.Context, rule *model.InspectionRule) error {
 		return err
 	}
 	return f.s.write(ctx, func(tx *store.Tx) error {
-		if err := tx.TakeTurns("inspection rules"); err != nil {
+		if err := tx.AdvisoryLock("inspection rules"); err != nil {
 			return err
 		}
 		count, err := f.table.Count(tx.Reader)

@@ -111,7 +111,7 @@ func (w *Why) atWork(op *model.Operation) {
 		w.Summary += " It is tidying up. " + op.Breakdown.Message
 		w.advise("Wait until it has.")
 		return
-	case op.Mail.Abort:
+	case op.Inbox.Abort:
 		w.advise("Wait: the abort is held until the step ends, since it cannot be interrupted.")
 		return
 	case op.Pause == model.PauseHold:

@@ -176,7 +176,7 @@ func (j *job) phases(ctx context.Context, step model.Step) ([]engine.Phase, erro
 func (f *Flows) Unwind(t *engine.Task) []model.Step {
 	switch step := t.Op.Step().Name; {
 	case !t.Node.Network.Temporary() || t.Op.Work == lifecycle.PowerWork:
-	case t.Op.Attempt >= model.Restored:
+	case t.Op.FromBackup():
 		// The machine may have a tenant by now, who must stay connected. The sweep takes only Ingot's own ports.
 		t.Update(func(n *model.Node) { n.Network = model.NetworkState{} })
 		t.Write(func(tx *store.Tx, n *model.Node) error { return neutron.Record(tx, n, "", nil) })

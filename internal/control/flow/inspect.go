@@ -16,7 +16,7 @@ func (j *job) inspect(ctx context.Context) ([]engine.Phase, error) {
 	if j.machine.Method(model.InspectInterface) != driver.ViaAgent {
 		return []engine.Phase{then(repeat("inspect", j.inspectOutOfBand), j.inspected)}, nil
 	}
-	boot, err := j.bootAgent(ctx, "the ramdisk to boot and post its inventory", func() bool { return j.Op.Mail.Report != "" })
+	boot, err := j.bootAgent(ctx, "the ramdisk to boot and post its inventory", func() bool { return j.Op.Inbox.Report != "" })
 	return append(boot, then(repeat("apply the inventory", j.applyInventory), j.inspected)), err
 }
 
@@ -45,7 +45,7 @@ func (j *job) inspectOutOfBand(ctx context.Context) error {
 }
 
 func (j *job) applyInventory(ctx context.Context) error {
-	return j.keepInspection(j.Inspection.Process(j.Store.Read(ctx), j.Node, j.Op.Mail.Report))
+	return j.keepInspection(j.Inspection.Process(j.Store.Read(ctx), j.Node, j.Op.Inbox.Report))
 }
 
 // keepInspection changes everything in one commit, or nothing.

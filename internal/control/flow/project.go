@@ -25,8 +25,8 @@ func (f *Flows) Project(n *model.Node, op *model.Operation) {
 		n.State = stages.Running
 	}
 	n.TargetState = Destination(n, op.Request)
-	if op.Mail.Then != nil {
-		n.TargetState = Destination(n, *op.Mail.Then)
+	if op.Inbox.NextRequest != nil {
+		n.TargetState = Destination(n, *op.Inbox.NextRequest)
 	}
 	if op.Breakdown == nil {
 		showSteps(n, op)
@@ -94,9 +94,9 @@ func (f *Flows) Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*mod
 	switch {
 	case op.Work == lifecycle.PowerWork:
 		n.TargetPowerState = ""
-	case op.Mail.Then != nil:
+	case op.Inbox.NextRequest != nil:
 		n.LastError = ""
-		return NewOperation(lifecycle.TearDownWork, *op.Mail.Then), nil
+		return NewOperation(lifecycle.TearDownWork, *op.Inbox.NextRequest), nil
 	case op.Breakdown != nil:
 	case op.Work == lifecycle.TearDownWork:
 		// The store deletes the allocation of a node that loses its instance.

@@ -119,7 +119,7 @@ func matchPortGroup(it *item) (group *model.PortGroup, err error) {
 
 func matchPort(it *item) (*model.Port, error) {
 	mac, _ := model.ParseMAC(it.text("address"))
-	port, err := store.Ports.GetBy(it.tx.Glance(), "address", mac)
+	port, err := store.Ports.GetBy(it.tx.WithoutLocks(), "address", mac)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (it *item) storedPort(needs string) (*model.Port, error) {
 			continue
 		}
 		mac, _ := model.ParseMAC(part.text("address"))
-		port, err := store.Ports.GetBy(it.tx.Glance(), "address", mac)
+		port, err := store.Ports.GetBy(it.tx.WithoutLocks(), "address", mac)
 		if hasPorts = true; model.KindOf(err) != model.NotFound {
 			return port, err
 		}

@@ -5,16 +5,16 @@ import "time"
 // WorkLimit is how long a transaction may work and still have time to commit;
 // 0 if there is no limit.
 func (s *Store) WorkLimit() time.Duration {
-	if s.Alone() {
+	if s.SingleServer() {
 		return 0
 	}
 	return transactionTimeout - 3*time.Second
 }
 
-// Attempt runs fn as a part of the transaction, which can go on after fn has
+// Savepoint runs fn as a part of the transaction, which can go on after fn has
 // failed. Whoever lets it go on must still fail it in the end, since the
 // changes that fn announced are not taken back.
-func (tx *Tx) Attempt(fn func(*Tx) error) error {
+func (tx *Tx) Savepoint(fn func(*Tx) error) error {
 	if err := tx.exec("SAVEPOINT attempt"); err != nil {
 		return err
 	}
