@@ -138,13 +138,14 @@ func (a *Agent) join(ctx context.Context) (endpoint, error) {
 		}
 	}
 	a.awaitServer(ctx)
-	for attempt := 0; ctx.Err() == nil; attempt++ {
+	delays := retryDelays(8 * time.Second)
+	for ctx.Err() == nil {
 		v, err := a.client.negotiate(ctx)
 		if err == nil {
 			return a.endpoint(v)
 		}
 		a.log.Warn("the server did not give its version", "error", err)
-		pause(ctx, backoff(attempt, 8*time.Second), nil)
+		pause(ctx, delays.NextBackOff(), nil)
 	}
 	return endpoint{}, ctx.Err()
 }

@@ -207,7 +207,13 @@ func TestIntervals(t *testing.T) {
 	if low, high := heartbeatInterval(100, 0), heartbeatInterval(100, 1); low.Round(time.Second) != 30*time.Second || high.Round(time.Second) != time.Minute {
 		t.Errorf("heartbeats come every %v to %v", low, high)
 	}
-	if first, last := backoff(0, time.Minute), backoff(1000, time.Minute); first > 1250*time.Millisecond || last < 45*time.Second || last > 75*time.Second {
+	delays := retryDelays(time.Minute)
+	first := delays.NextBackOff()
+	var last time.Duration
+	for range 1000 {
+		last = delays.NextBackOff()
+	}
+	if first > 1250*time.Millisecond || last < 45*time.Second || last > 75*time.Second {
 		t.Errorf("retries wait %v to %v", first, last)
 	}
 }

@@ -35,9 +35,10 @@ func daemonInterval(usual time.Duration, failures int, random float64) time.Dura
 func (a *Agent) collectOnce(ctx context.Context) error {
 	r := a.inspect(ctx)
 	var err error
+	delays := retryDelays(30 * time.Second)
 	for attempt := range postAttempts {
 		if attempt > 0 {
-			pause(ctx, backoff(attempt, 30*time.Second), nil)
+			pause(ctx, delays.NextBackOff(), nil)
 		}
 		if _, err = a.postInspection(ctx, r); err == nil || notFound(err) || !worthRetrying(err) || ctx.Err() != nil {
 			break

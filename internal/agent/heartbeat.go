@@ -15,7 +15,8 @@ import (
 // heartbeats beats until the context ends: at once, at intervals, and whenever a step ends.
 func (a *Agent) heartbeats(ctx context.Context, e endpoint) {
 	timeout := a.state.get().Config.HeartbeatTimeout
-	for failures := 0; ; {
+	delays := retryDelays(8 * time.Second)
+	for {
 		err := a.heartbeat(ctx, e)
 		if ctx.Err() != nil {
 			return
@@ -25,11 +26,10 @@ func (a *Agent) heartbeats(ctx context.Context, e endpoint) {
 			a.log.Warn("heartbeat failed", "error", err)
 			// A restarted server is waiting for this beat to carry on.
 			if worthRetrying(err) {
-				wait = min(wait, backoff(failures, 8*time.Second))
+				wait = min(wait, delays.NextBackOff())
 			}
-			failures++
 		} else {
-			failures = 0
+			delays.Reset()
 		}
 		pause(ctx, wait, a.commands.ended)
 	}

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/ingot-metal/ingot/internal/agent/mdns"
 	"github.com/ingot-metal/ingot/internal/agent/proto"
@@ -29,6 +30,7 @@ func (a *Agent) register(ctx context.Context) error {
 		inspection = a.inspect(ctx)
 	}
 	var inspected string
+	delays := retryDelays(30 * time.Second)
 	for attempt := 0; ; attempt++ {
 		var found proto.Lookup
 		var err error
@@ -62,7 +64,7 @@ func (a *Agent) register(ctx context.Context) error {
 			return ctx.Err()
 		}
 		a.log.Info("the server has no work for this machine yet", "error", err)
-		pause(ctx, backoff(attempt, 30*time.Second), a.host.addressChanged())
+		pause(ctx, delays.NextBackOff(), a.host.addressChanged())
 	}
 }
 
@@ -185,14 +187,10 @@ func (a *Agent) accept(found proto.Lookup) error {
 
 func masked(token string) bool { return strings.Trim(token, "*") == "" }
 
-// backoff starts near a second. The jitter spreads out a rack that booted together.
-func backoff(attempt int, limit time.Duration) time.Duration {
-	d := time.Second
-	for ; attempt > 1 && d < limit; attempt-- {
-		d = d * 3 / 2
-	}
-	d = min(d, limit)
-	return d*3/4 + rand.N(d/2+1)
+// retryDelays grow from about a second to about limit. Their jitter spreads
+// out a rack that booted together.
+func retryDelays(limit time.Duration) *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 1.5, MaxInterval: limit, RandomizationFactor: 0.25}
 }
 
 // pause waits for the time to pass, for wake, or for the context to end.

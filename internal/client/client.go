@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // APIVersion is the version of Ironic's API that requests ask for, unless the
@@ -76,16 +78,15 @@ func (c *Client) Do(ctx context.Context, method, path string, body, out any) err
 			return fmt.Errorf("encoding the request: %w", err)
 		}
 	}
-	delay := 50 * time.Millisecond
+	delays := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
 	for attempt := 0; ; attempt++ {
 		err := c.exchange(ctx, method, path, payload, out)
 		if refusal, ok := errors.AsType[*Error](err); !ok || !refusal.locked() || attempt == lockRetries {
 			return err
 		}
-		if stopped := c.pause(ctx, delay); stopped != nil {
+		if stopped := c.pause(ctx, delays.NextBackOff()); stopped != nil {
 			return fmt.Errorf("%w (%w)", err, stopped)
 		}
-		delay = min(2*delay, 2*time.Second)
 	}
 }
 

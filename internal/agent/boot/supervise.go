@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/unix"
 )
 
@@ -19,11 +20,13 @@ func Supervise() {
 	if err := prepare(); err != nil {
 		say("%v", err)
 	}
-	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
+	delays := backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 2, MaxInterval: 30 * time.Second}
+	for {
 		err := runAgent()
 		if err == nil {
 			break
 		}
+		pause := delays.NextBackOff()
 		say("%v; starting it again in %v", err, pause)
 		time.Sleep(pause)
 	}
