@@ -173,7 +173,7 @@ func TestEachFieldHasItsRule(t *testing.T) {
 		{"/instance_info/a", "1", "admin@lessee", "member@lessee"},
 		{"/description", `"x"`, "member@lessee", "reader@owner"},
 	} {
-		s.expect(http.StatusForbidden, c.mayNot, "PATCH", path, set(c.field, c.value), "The rule baremetal:node:")
+		s.expect(http.StatusForbidden, c.mayNot, "PATCH", path, set(c.field, c.value), " rule baremetal:node:")
 		s.expect(http.StatusOK, c.may, "PATCH", path, set(c.field, c.value))
 	}
 	for _, query := range []string{path, "/v1/nodes/detail", "/v1/nodes?fields=driver_info,last_error"} {
