@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 
 	"github.com/diskfs/go-diskfs/backend/file"
 	"github.com/diskfs/go-diskfs/filesystem/fat12"
@@ -14,6 +15,7 @@ import (
 	"github.com/diskfs/go-diskfs/filesystem/iso9660"
 
 	"github.com/ingot-metal/ingot/internal/agent/disk"
+	"github.com/ingot-metal/ingot/internal/sys/fat"
 )
 
 const (
@@ -43,6 +45,21 @@ func makeFAT32(dev *disk.Device, room disk.Extent, label string) error {
 	store := section{io.NewSectionReader(dev, room.Start, room.Size), io.NewOffsetWriter(dev, room.Start)}
 	_, err := fat32.Create(file.New(store, false), room.Size, 0, dev.SectorSize, label, false)
 	return err
+}
+
+// makeSmallFAT writes a FAT12 or FAT16 that holds the files. The room must be zeros.
+func makeSmallFAT(dev *disk.Device, room disk.Extent, label string, files map[string][]byte) error {
+	volume := fat.Volume{Size: min(room.Size, disk.MaxConfigDrive), SectorSize: dev.SectorSize, Label: label, Serial: rand.Uint32(), Files: files}
+	parts, err := volume.Layout()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if _, err := dev.WriteAt(part.Data, room.Start+part.Offset); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readFiles returns the regular files of an ISO 9660 or FAT image by path.
