@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -67,7 +68,8 @@ func (r *responder) answer(ctx context.Context, request *dhcpv4.DHCPv4) (*dhcpv4
 }
 
 // subnet4 finds the client's network. A renewal comes past the relay, and is
-// known by its own address.
+// known by its own address. A relay whose own address is on another network,
+// as in an EVPN fabric, names the client's by link selection (RFC 3527).
 func (r *responder) subnet4(request *dhcpv4.DHCPv4) (Subnet, error) {
 	relay := address(request.GatewayIPAddr)
 	if !relay.IsValid() {
@@ -75,11 +77,22 @@ func (r *responder) subnet4(request *dhcpv4.DHCPv4) (Subnet, error) {
 			return subnet, nil
 		}
 	}
-	subnet, err := r.subnetOf(relay)
-	if !subnet.Router.IsValid() && !r.Address.Contains(relay) {
-		subnet.Router = relay
+	link := cmp.Or(selectedLink(request), relay)
+	subnet, err := r.subnetOf(link)
+	// Some relays select a link by its network's address, where no router is.
+	if !subnet.Router.IsValid() && !r.Address.Contains(link) && link != subnet.Prefix.Addr() {
+		subnet.Router = link
 	}
 	return subnet, err
+}
+
+// selectedLink is not valid unless a relay sent one. A client could choose its own pool otherwise.
+func selectedLink(request *dhcpv4.DHCPv4) netip.Addr {
+	info := request.RelayAgentInfo()
+	if info == nil || !address(request.GatewayIPAddr).IsValid() {
+		return netip.Addr{}
+	}
+	return address(info.Get(dhcpv4.LinkSelectionSubOption))
 }
 
 // addBootFile uses the header and not option 67, which some ROMs read past its end.

@@ -68,6 +68,29 @@ func TestARelayedNetworkHasItsOwnPoolAndRouter(t *testing.T) {
 	}
 }
 
+func TestLinkSelectionChoosesTheNetwork(t *testing.T) {
+	r := responder{testConfig(&directory{})}
+	r.Relayed = []Subnet{{Prefix: netip.MustParsePrefix("198.51.100.0/25"), Pool: pool("198.51.100.50", "198.51.100.99")}}
+	loopback := net.IP{203, 0, 113, 9}
+	for want, c := range map[string]struct{ relay, link net.IP }{
+		"198.51.100.50 [198.51.100.1] 203.0.113.9:67": {loopback, net.IP{198, 51, 100, 1}},
+		"198.51.100.50 [] 203.0.113.9:67":             {loopback, net.IP{198, 51, 100, 0}},
+		"192.0.2.50 [192.0.2.254] 203.0.113.9:67":     {loopback, net.IP{192, 0, 2, 0}},
+		"192.0.2.50 [192.0.2.254] 255.255.255.255:68": {net.IPv4zero, net.IP{198, 51, 100, 1}},
+		"no answer": {net.IP{198, 51, 100, 1}, net.IP{198, 51, 100, 200}},
+	} {
+		selection := dhcpv4.OptRelayAgentInfo(dhcpv4.OptGeneric(dhcpv4.LinkSelectionSubOption, c.link))
+		discover := request(t, booting, dhcpv4.MessageTypeDiscover, dhcpv4.WithGatewayIP(c.relay), dhcpv4.WithOption(selection))
+		got := "no answer"
+		if offer, err := r.answer(t.Context(), discover); err == nil {
+			got = fmt.Sprint(offer.YourIPAddr, offer.Router(), destination(discover, offer))
+		}
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestAProxyNamesOnlyTheBootFile(t *testing.T) {
 	r := responder{testConfig(&directory{})}
 	r.Proxy = true
