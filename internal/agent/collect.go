@@ -3,33 +3,35 @@ package agent
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // collect posts the inspection data of a machine that runs its own system.
 func (a *Agent) collect(ctx context.Context) error {
 	defer a.client.close()
-	for failures := 0; ; {
+	intervals := daemonIntervals(a.settings.DaemonInterval)
+	for {
 		err := a.collectOnce(ctx)
-		switch {
-		case !a.settings.Daemon:
+		if !a.settings.Daemon {
 			return err
-		case err != nil:
-			a.log.Warn("the inspection data was not stored", "error", err)
-			failures++
-		default:
-			failures = 0
 		}
-		if pause(ctx, daemonInterval(a.settings.DaemonInterval, failures, rand.Float64()), nil); ctx.Err() != nil {
+		if err == nil {
+			intervals.Reset()
+		} else {
+			a.log.Warn("the inspection data was not stored", "error", err)
+		}
+		pause(ctx, intervals.NextBackOff(), nil)
+		if ctx.Err() != nil {
 			return nil
 		}
 	}
 }
 
-// daemonInterval spreads machines out, and spares a server that keeps refusing.
-func daemonInterval(usual time.Duration, failures int, random float64) time.Duration {
-	return time.Duration(float64(usual<<min(failures, 2)) * (0.9 + 0.2*random))
+// daemonIntervals spread machines out, and spare a server that keeps refusing.
+func daemonIntervals(usual time.Duration) *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: usual, Multiplier: 2, MaxInterval: 4 * usual, RandomizationFactor: 0.1}
 }
 
 func (a *Agent) collectOnce(ctx context.Context) error {

@@ -209,8 +209,11 @@ func TestCollect(t *testing.T) {
 	}
 	stop()
 	must(t, <-ended)
-	if usual, worst := daemonInterval(time.Hour, 0, 0.5), daemonInterval(time.Hour, 99, 0.5); usual != time.Hour || worst != 4*time.Hour {
-		t.Errorf("posts are %v to %v apart", usual, worst)
+	intervals := daemonIntervals(time.Hour)
+	for _, want := range []time.Duration{time.Hour, 2 * time.Hour, 4 * time.Hour, 4 * time.Hour} {
+		if got := intervals.NextBackOff(); (got - want).Abs() > want/10 {
+			t.Errorf("posts are %v apart, want about %v", got, want)
+		}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
@@ -41,7 +43,8 @@ func (f *Failure) Error() string {
 func (c *Client) Wait(ctx context.Context, node string, done func(*Node) bool) (*Node, error) {
 	var last *Node
 	missed := 0
-	for delay := firstPoll; ; delay = min(delay*3/2, lastPoll) {
+	delays := backoff.ExponentialBackOff{InitialInterval: firstPoll, Multiplier: 1.5, MaxInterval: lastPoll}
+	for {
 		mark := c.hints.mark()
 		current, err := c.GetNode(ctx, node)
 		switch {
@@ -60,7 +63,7 @@ func (c *Client) Wait(ctx context.Context, node string, done func(*Node) bool) (
 		default:
 			missed++
 		}
-		if err := c.pause(ctx, delay); err != nil {
+		if err := c.pause(ctx, delays.NextBackOff()); err != nil {
 			return last, err
 		}
 	}

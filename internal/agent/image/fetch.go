@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const attempts = 3
@@ -22,6 +24,7 @@ func (t transient) Unwrap() error { return t.error }
 
 // retry repeats a whole transfer after a transient failure.
 func (w Writer) retry(ctx context.Context, transfer func() error) error {
+	delays := backoff.ExponentialBackOff{InitialInterval: w.RetryPause, Multiplier: 2, MaxInterval: time.Minute}
 	for attempt := 1; ; attempt++ {
 		err := transfer()
 		if attempt == attempts || !errors.As(err, &transient{}) {
@@ -31,7 +34,7 @@ func (w Writer) retry(ctx context.Context, transfer func() error) error {
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(time.Duration(attempt) * w.RetryPause):
+		case <-time.After(delays.NextBackOff()):
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/insomniacslk/dhcp/dhcpv4/nclient4"
 	"github.com/vishvananda/netlink"
@@ -24,6 +25,7 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 	// the kernel gathers entropy quickly only for a reader that blocks.
 	rand.Read(make([]byte, 1))
 	var held *nclient4.Lease
+	delays := backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 1.25, MaxInterval: 5 * time.Second}
 	for failures, checking := 0, false; waitCarrier(ctx, link); {
 		lease, err := exchange(ctx, name, held)
 		if err == nil {
@@ -38,6 +40,7 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 				m.log.Info("got an address", "link", name, "address", addressOf(lease.ACK).IPNet, "renewal", held != nil)
 			}
 			held, failures = lease, 0
+			delays.Reset()
 			checking = m.waitRenewal(ctx, link, lease)
 			continue
 		}
@@ -49,7 +52,7 @@ func (m *Manager) keepLease(ctx context.Context, link netlink.Link) {
 			m.drop(link, held)
 			held = nil
 		}
-		sleep(ctx, min(time.Duration(failures)*200*time.Millisecond, 5*time.Second))
+		sleep(ctx, delays.NextBackOff())
 	}
 }
 
@@ -86,8 +89,9 @@ func hasCarrier(link netlink.Link) bool {
 }
 
 func waitCarrier(ctx context.Context, link netlink.Link) bool {
-	for pause := 20 * time.Millisecond; !hasCarrier(link) && sleep(ctx, pause); {
-		pause = min(pause+20*time.Millisecond, time.Second)
+	delays := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 1.1, MaxInterval: time.Second}
+	for !hasCarrier(link) && ctx.Err() == nil {
+		sleep(ctx, delays.NextBackOff())
 	}
 	return ctx.Err() == nil
 }

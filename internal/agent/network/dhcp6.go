@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/insomniacslk/dhcp/dhcpv6"
 	"github.com/insomniacslk/dhcp/dhcpv6/nclient6"
 	"github.com/insomniacslk/dhcp/iana"
@@ -20,12 +21,13 @@ const metric6 = 1 << 20
 // prefix and the routes from router advertisements, and ends an address that
 // is not renewed. Most networks have no such server, so failures are not logged.
 func (m *Manager) keepLease6(ctx context.Context, link netlink.Link) {
-	for failures := 0; waitCarrier(ctx, link); {
+	delays := backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, Multiplier: 1.25, MaxInterval: 30 * time.Second}
+	for waitCarrier(ctx, link) {
 		pause, err := m.lease6(ctx, link)
-		if failures++; err == nil {
-			failures = 0
+		if err == nil {
+			delays.Reset()
 		} else {
-			pause = min(time.Duration(failures)*500*time.Millisecond, 30*time.Second)
+			pause = delays.NextBackOff()
 		}
 		for began := time.Now(); time.Since(began) < pause && !m.mayHaveMoved(began); {
 			if !sleep(ctx, min(pause, time.Second)) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/types"
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -131,6 +132,8 @@ func (s *session) order(ctx context.Context, command types.Command, data ...byte
 
 // send repeats a command only while the BMC says that it is busy.
 func (s *session) send(ctx context.Context, wait time.Duration, command types.Command, data []byte) ([]byte, error) {
+	rest := s.options.MinCommandInterval
+	delays := backoff.ExponentialBackOff{InitialInterval: rest, Multiplier: 1.5, MaxInterval: 9 * rest}
 	for attempt := 1; ; attempt++ {
 		var reply *client.CommandRawResponse
 		err := s.step(ctx, wait, func(ctx context.Context) (err error) {
@@ -148,7 +151,7 @@ func (s *session) send(ctx context.Context, wait time.Duration, command types.Co
 		if !hasCode(err, busyCodes...) || attempt == busyAttempts {
 			return nil, err
 		}
-		if cause := pause(ctx, time.Duration(attempt)*s.options.MinCommandInterval); cause != nil {
+		if cause := pause(ctx, delays.NextBackOff()); cause != nil {
 			return nil, fmt.Errorf("%w (%w)", err, cause)
 		}
 	}
