@@ -13,10 +13,10 @@ import (
 func (a *Agent) eraseSteps() []step {
 	clean, deploy := []proto.StepKind{proto.Clean}, []proto.StepKind{proto.Deploy}
 	return []step{
-		{Step: proto.Step{Name: proto.StepEraseMetadata, Priority: 99, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Metadata)},
-		{Step: proto.Step{Name: proto.StepErase, Priority: 10, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Data)},
-		{Step: proto.Step{Name: proto.StepEraseExpress, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Express)},
-		{Step: proto.Step{Name: proto.StepEraseMetadata}, kinds: deploy, run: a.erase(erase.Eraser.Metadata)},
+		{Step: proto.Step{Name: proto.StepEraseMetadata, Erases: proto.ErasesMetadata, Priority: 99, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Metadata)},
+		{Step: proto.Step{Name: proto.StepErase, Erases: proto.ErasesAll, Priority: 10, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Data)},
+		{Step: proto.Step{Name: proto.StepEraseExpress, Erases: proto.ErasesQuickly, Abortable: true}, kinds: clean, run: a.erase(erase.Eraser.Express)},
+		{Step: proto.Step{Name: proto.StepEraseMetadata, Erases: proto.ErasesMetadata}, kinds: deploy, run: a.erase(erase.Eraser.Metadata)},
 	}
 }
 

@@ -29,6 +29,8 @@ type Step struct {
 	// Check, if set, judges the arguments before the first step of a plan runs.
 	Check     func(args model.Object) error
 	Abortable bool
+	// ErasesAll says that the step leaves no data on any disk, so that a cleaning needs no other erase.
+	ErasesAll bool
 	// NeedsRamdisk has the agent booted first.
 	NeedsRamdisk bool
 	// AlsoInBand says that the agent must have a step of this name; see Script.InAgent.

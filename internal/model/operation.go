@@ -25,6 +25,8 @@ type Step struct {
 	InBand    bool `json:"in_band,omitempty"`
 	// RebootAfter is the agent's wish to be restarted after the step.
 	RebootAfter bool `json:"reboot_requested,omitempty"`
+	// Erases is what the step declares that it erases, as a proto.Erasure.
+	Erases string `json:"erases,omitempty"`
 	// Source and PrioritySource tell an operator where the two came from.
 	Source         string `json:"source,omitempty"`
 	PrioritySource string `json:"priority_source,omitempty"`

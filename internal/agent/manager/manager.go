@@ -115,6 +115,9 @@ func (m *Manager) parse(description []byte) error {
 		}) {
 			errs = append(errs, fmt.Errorf("the flows of step %s must be among clean, deploy and service", s.Name))
 		}
+		if s.Erases != proto.NoErasure {
+			errs = append(errs, fmt.Errorf("step %s cannot declare erases, since nothing that a manager prints is certified", s.Name))
+		}
 		if s.Priority < 0 || !slices.Contains([]string{"", "deploy", "raid", "management"}, s.Interface) {
 			errs = append(errs, fmt.Errorf("step %s needs a priority of 0 or more, and the interface deploy, raid or management", s.Name))
 		}

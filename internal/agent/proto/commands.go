@@ -91,6 +91,8 @@ type Step struct {
 	RebootRequested bool               `json:"reboot_requested"`
 	ArgsInfo        map[string]ArgInfo `json:"argsinfo,omitempty"`
 	Args            json.RawMessage    `json:"args,omitempty"`
+	// Erases has the step certified, and promises an EraseReport as its result.
+	Erases Erasure `json:"erases,omitempty"`
 }
 
 // ArgInfo describes one argument of a step.

@@ -1,13 +1,49 @@
 package proto
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// The steps that erase disks.
+// The erase steps of the protocol, which every agent names alike.
 const (
 	StepErase         = "erase_devices"
 	StepEraseMetadata = "erase_devices_metadata"
 	StepEraseExpress  = "erase_devices_express"
 )
+
+// Erasure is how much of every disk a step erases.
+type Erasure string
+
+// The erasures, from the least to the most.
+const (
+	NoErasure Erasure = ""
+	// ErasesMetadata leaves the data, without partition tables and signatures.
+	ErasesMetadata Erasure = "metadata"
+	// ErasesQuickly erases a drive that can do so itself, and the metadata of the others.
+	ErasesQuickly Erasure = "quick"
+	// ErasesAll leaves no data.
+	ErasesAll Erasure = "all"
+)
+
+// Rank orders erasures by how much they erase. It is -1 for an unknown one.
+func (e Erasure) Rank() int {
+	return slices.Index([]Erasure{NoErasure, ErasesMetadata, ErasesQuickly, ErasesAll}, e)
+}
+
+// ImpliedErasure is what the protocol makes of a step that declares nothing,
+// as none of ironic-python-agent's does.
+func ImpliedErasure(step string) Erasure {
+	switch step {
+	case StepEraseMetadata:
+		return ErasesMetadata
+	case StepEraseExpress:
+		return ErasesQuickly
+	case StepErase:
+		return ErasesAll
+	}
+	return NoErasure
+}
 
 // EraseSettings are the keys of driver_internal_info that steer an erase.
 type EraseSettings struct {

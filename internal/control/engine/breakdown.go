@@ -22,7 +22,7 @@ func (t *Task) breakDown(cause error) {
 		b.Message = model.Shorten(fmt.Sprintf("%s While tidying up, %s failed too: %s", b.Message, op.Step().ID(), sentence(reason)), model.MaxMessage)
 		b.Halted = b.Halted || errors.Is(cause, ErrHalt)
 		op.Breakdown = &b
-		t.nextStep()
+		t.moveToStep(op.Cursor + 1)
 		return
 	}
 
@@ -56,10 +56,11 @@ func (t *Task) breakDown(cause error) {
 	shown := *op
 	shown.Breakdown = nil
 	t.Update(func(n *model.Node) { t.engine.flow.Project(n, &shown) })
-	op.Plan, op.Cursor = t.engine.flow.Unwind(t), -1
-	t.nextStep()
+	op.Plan = t.engine.flow.Unwind(t)
+	t.moveToStep(0)
 }
 
+// isVisible is false for the steps that Ingot adds itself.
 func isVisible(step model.Step) bool { return step.Interface != "" }
 
 func sentence(text string) string {

@@ -5,19 +5,21 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
 const (
-	firstRetry = 20 * time.Millisecond
-	lastRetry  = 2 * time.Second
+	firstRetry   = 20 * time.Millisecond
+	longestRetry = 2 * time.Second
 	// maxRefusals is how often a commit may fail for an unknown cause.
 	maxRefusals = 5
 )
 
 var (
-	errOusted       = errors.New("the operation has another owner")
+	errNotOwner     = errors.New("the operation has another owner")
 	errReleased     = errors.New("the operation was handed back")
 	errBug          = errors.New("a fault in Ingot; the server's log has the details")
 	errNotStored    = errors.New("its progress could not be stored; the server's log has the cause")
@@ -35,74 +37,105 @@ type change struct {
 // It outlasts a database that is down or full, for as long as the lease does.
 // After any other failure it drops what is pending, and returns an error.
 func (t *Task) commit(ctx context.Context, save func(change) error) error {
+	log := t.engine.opts.Log.With("node", t.Node.Label())
 	refusals := 0
-	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
-		var c change
-		err := t.engine.store.Write(ctx, func(tx *store.Tx) (err error) {
-			if c, err = t.begin(tx); err != nil {
-				return err
-			}
-			return save(c)
-		})
+	try := func() (change, error) {
+		c, err := t.write(ctx, save)
 		switch {
 		case err == nil:
-			*t.Node, t.committed, *t.Op, t.pending = *c.node, *c.node, *c.op, nil
-			return nil
-		case errors.Is(err, errAbortArrived):
-			t.Op.Inbox.Abort = true
-			return err
-		case errors.Is(err, errOusted) || ctx.Err() != nil:
-			return err
+			return c, nil
+		case ctx.Err() != nil, errors.Is(err, errAbortArrived), errors.Is(err, errNotOwner):
+			return c, backoff.Permanent(err)
 		case store.Temporary(err):
+			return c, err
 		case errors.Is(err, store.ErrPanic):
-			t.engine.opts.Log.Error("panic", "node", t.Node.Label(), "error", err)
-			t.dropPending()
-			return errBug
+			log.Error("panic", "error", err)
+			return c, backoff.Permanent(errBug)
 		case model.KindOf(err) != "":
-			t.dropPending()
-			return err
-		default:
-			refusals++
+			return c, backoff.Permanent(err)
 		}
-		if refusals == maxRefusals {
-			t.engine.opts.Log.Error("cannot commit progress; giving up", "node", t.Node.Label(), "error", err)
-			t.dropPending()
-			return errNotStored
-		}
-		t.engine.opts.Log.Error("cannot commit progress; trying again", "node", t.Node.Label(), "error", err)
-		sleep(ctx, delay)
-	}
-}
-
-// dropPending lets what tidies up go by what was stored, not by what was meant to be.
-func (t *Task) dropPending() { *t.Node, t.pending = t.committed, nil }
-
-func (t *Task) begin(tx *store.Tx) (c change, err error) {
-	c.tx, tx.Actor = tx, t.Op.Request.Actor
-	if c.oldNode, err = store.Nodes.Get(tx.Reader, t.Op.NodeUUID); err == nil {
-		c.oldOp, err = store.Operations.Get(tx.Reader, t.Op.UUID)
-	}
-	switch {
-	case errors.Is(err, model.NotFound):
-		return c, errOusted
-	case err != nil:
-		return c, err
-	case c.oldOp.Owner != t.term.lease || c.oldOp.Epoch != t.Op.Epoch:
-		return c, errOusted
-	}
-	c.node, c.op = new(*c.oldNode), new(*t.Op)
-	c.op.Inbox = c.oldOp.Inbox
-	for _, write := range t.pending {
-		if err := write(tx, c.node); err != nil {
+		refusals++
+		if refusals < maxRefusals {
 			return c, err
 		}
+		log.Error("cannot commit progress; giving up", "error", err)
+		return c, backoff.Permanent(errNotStored)
 	}
-	return c, nil
+	c, err := backoff.Retry(ctx, try,
+		backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}),
+		backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) { log.Error("cannot commit progress; trying again", "error", err) }),
+	)
+	switch {
+	case err == nil:
+		*t.Op = *c.op
+		t.committed = *c.node
+		t.resetToCommitted()
+	case errors.Is(err, errAbortArrived):
+		t.Op.Inbox.Abort = true
+	default:
+		// What tidies up must go by what was stored, not by what was meant to be.
+		t.resetToCommitted()
+	}
+	return err
+}
+
+func (t *Task) resetToCommitted() {
+	*t.Node = t.committed
+	t.pending = nil
+}
+
+// write is one try at a commit.
+func (t *Task) write(ctx context.Context, save func(change) error) (change, error) {
+	var c change
+	err := t.engine.store.Write(ctx, func(tx *store.Tx) error {
+		tx.Actor = t.Op.Request.Actor
+		oldNode, oldOp, err := t.fetchOwned(tx)
+		if err != nil {
+			return err
+		}
+		c = change{tx: tx, oldNode: oldNode, node: new(*oldNode), oldOp: oldOp, op: new(*t.Op)}
+		c.op.Inbox = oldOp.Inbox
+		for _, write := range t.pending {
+			if err := write(tx, c.node); err != nil {
+				return err
+			}
+		}
+		return save(c)
+	})
+	return c, err
+}
+
+// fetchOwned returns the stored node and operation, unless the task's claim on them has ended.
+func (t *Task) fetchOwned(tx *store.Tx) (*model.Node, *model.Operation, error) {
+	n, err := store.Nodes.Get(tx.Reader, t.Op.NodeUUID)
+	if errors.Is(err, model.NotFound) {
+		return nil, nil, errNotOwner
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	op, err := store.Operations.Get(tx.Reader, t.Op.UUID)
+	if errors.Is(err, model.NotFound) {
+		return nil, nil, errNotOwner
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if op.Owner != t.term.lease || op.Epoch != t.Op.Epoch {
+		return nil, nil, errNotOwner
+	}
+	return n, op, nil
+}
+
+// hasUnseenAbort reports whether an abort was stored after the task last looked.
+func (t *Task) hasUnseenAbort(c change) bool {
+	return c.op.Inbox.Abort && !t.Op.Inbox.Abort
 }
 
 // saveProgress refuses to go further past an abort that the task has not seen.
 func (t *Task) saveProgress(c change) error {
-	if c.op.Inbox.Abort && !t.Op.Inbox.Abort {
+	if t.hasUnseenAbort(c) {
 		return errAbortArrived
 	}
 	return t.save(c)
@@ -115,12 +148,19 @@ func (t *Task) save(c change) error {
 	return t.engine.saveNode(c.tx, c.oldNode, c.node, c.op)
 }
 
+// park gives the operation up until its wake time or the next signal.
 func (t *Task) park(ctx context.Context, phase *Phase, outcome model.Outcome) error {
 	return t.commit(ctx, func(c change) error {
 		op := c.op
-		op.Owner, op.Crashed, op.Crashes, op.Interruptible = "", false, 0, phase.Interruptible
-		op.Pause, op.Deadline, op.WakeAt, op.Checkpoint = outcome.Pause, outcome.Deadline, outcome.Deadline, outcome.Checkpoint
+		op.Owner = ""
+		op.Crashed = false
+		op.Crashes = 0
+		op.Interruptible = phase.Interruptible
+		op.Pause = outcome.Pause
+		op.Checkpoint = outcome.Checkpoint
+		op.Deadline = outcome.Deadline
 		op.WaitingFor = model.Shorten(model.Redact(outcome.WaitingFor, t.secrets...), model.MaxMessage)
+		op.WakeAt = outcome.Deadline
 		if soon := model.Now().Add(outcome.Poll); outcome.Poll > 0 && soon.Before(op.WakeAt) {
 			op.WakeAt = soon
 		}
@@ -137,11 +177,13 @@ func (t *Task) park(ctx context.Context, phase *Phase, outcome model.Outcome) er
 // server is not taken for a crash.
 func (t *Task) release(ctx context.Context) error {
 	err := t.commit(ctx, func(c change) error {
-		c.op.Owner, c.op.WakeAt, c.op.PhaseStartedAt = "", model.Now(), time.Time{}
+		c.op.Owner = ""
+		c.op.WakeAt = model.Now()
+		c.op.PhaseStartedAt = time.Time{}
 		if err := t.save(c); err != nil {
 			return err
 		}
-		return t.engine.rouse(c.tx)
+		return t.engine.announceDueWork(c.tx)
 	})
 	if err != nil {
 		return err
@@ -149,9 +191,10 @@ func (t *Task) release(ctx context.Context) error {
 	return errReleased
 }
 
+// conclude deletes the operation, and starts any that the flow has follow it.
 func (t *Task) conclude(ctx context.Context) error {
 	return t.commit(ctx, func(c change) error {
-		if c.op.Inbox.Abort && !t.Op.Inbox.Abort {
+		if t.hasUnseenAbort(c) {
 			return errAbortArrived
 		}
 		if err := store.Operations.Delete(c.tx, c.oldOp); err != nil {

@@ -15,9 +15,8 @@ import (
 
 // Flow gives meaning to operations.
 type Flow interface {
-	// Phases breaks a step into its phases. Their names are stored, so they
-	// must be unique within the step and stay the same between releases.
-	Phases(ctx context.Context, t *Task, step model.Step) ([]Phase, error)
+	// Bind prepares for the work of one claim on an operation.
+	Bind(ctx context.Context, t *Task) (Job, error)
 	// Unwind returns the steps that tidy up after t.Op.Breakdown.
 	Unwind(t *Task) []model.Step
 	// Project shows an operation's progress on its node, in every commit.
@@ -25,6 +24,13 @@ type Flow interface {
 	// Conclude brings the node to rest in the operation's last commit, or
 	// returns an operation to follow it.
 	Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*model.Operation, error)
+}
+
+// A Job is what a Flow keeps for the length of one claim.
+type Job interface {
+	// Phases breaks a step into its phases. Their names are stored, so they
+	// must be unique within the step and stay the same between releases.
+	Phases(ctx context.Context, step model.Step) ([]Phase, error)
 }
 
 // A Phase is the unit of recovery: that it is about to run is committed first.
@@ -66,8 +72,10 @@ type Engine struct {
 	store *store.Store
 	flow  Flow
 	opts  Options
-	kick  chan struct{}
-	term  atomic.Pointer[term]
+	// wakeup makes the scheduler look for due work.
+	wakeup chan struct{}
+	// term is nil while the server holds no lease.
+	term atomic.Pointer[term]
 	// fence is that of the latest term, even if it has ended.
 	fence atomic.Pointer[fence]
 }
@@ -90,16 +98,19 @@ func New(s *store.Store, flow Flow, opts Options) *Engine {
 	if opts.Lease == 0 {
 		opts.Lease = defaultLease
 	}
-	return &Engine{store: s, flow: flow, opts: opts, kick: make(chan struct{}, 1)}
+	return &Engine{store: s, flow: flow, opts: opts, wakeup: make(chan struct{}, 1)}
 }
 
 // Start stores a new operation with its node, which was old when tx fetched
 // it. The work begins as soon as tx is committed.
 func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) error {
-	op.NodeUUID, op.StepStartedAt = n.UUID, model.Now()
+	op.NodeUUID = n.UUID
+	op.StepStartedAt = model.Now()
 	current := e.term.Load()
-	if current != nil && current.running.Load() < maxTasks && !current.isDraining() && e.store.Roster().Mine(n) {
-		op.Owner, op.Epoch = current.lease, 1
+	runsHere := current != nil && current.hasRoom() && e.store.Roster().Mine(n)
+	if runsHere {
+		op.Owner = current.lease
+		op.Epoch = 1
 	} else {
 		op.WakeAt = model.Now()
 	}
@@ -109,11 +120,12 @@ func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) er
 	if err := e.saveNode(tx, old, n, op); err != nil {
 		return err
 	}
-	if op.Owner == "" {
-		return e.rouse(tx)
+	if !runsHere {
+		return e.announceDueWork(tx)
 	}
-	node, mine := *n, *op
-	tx.AfterCommit(func() { e.spawn(current, &node, &mine) })
+	// The task gets copies, since the caller goes on using its own.
+	taskNode, taskOp := *n, *op
+	tx.AfterCommit(func() { e.spawn(current, &taskNode, &taskOp) })
 	return nil
 }
 
@@ -128,9 +140,11 @@ func (e *Engine) Signal(tx *store.Tx, nodeUUID string, edit func(*model.Operatio
 		op := *old
 		edit(&op)
 		op.Inbox.Signals++
-		if op.Owner == "" && (op.Pause != model.PauseHold || op.Inbox.Abort) {
+		parked := op.Owner == ""
+		staysHeld := op.Pause == model.PauseHold && !op.Inbox.Abort
+		if parked && !staysHeld {
 			op.WakeAt = model.Now()
-			if err := e.rouse(tx); err != nil {
+			if err := e.announceDueWork(tx); err != nil {
 				return err
 			}
 		}
@@ -143,14 +157,16 @@ func (e *Engine) Signal(tx *store.Tx, nodeUUID string, edit func(*model.Operatio
 
 func (e *Engine) wake() {
 	select {
-	case e.kick <- struct{}{}:
+	case e.wakeup <- struct{}{}:
 	default:
 	}
 }
 
+// saveNode stores a node with the progress of its operation. It is reserved only while a server acts on it.
 func (e *Engine) saveNode(tx *store.Tx, old, n *model.Node, op *model.Operation) error {
 	e.flow.Project(n, op)
-	if n.Reservation = ""; op.Owner != "" {
+	n.Reservation = ""
+	if op.Owner != "" {
 		n.Reservation = e.opts.Host
 	}
 	return store.Nodes.Update(tx, old, n)
@@ -167,8 +183,13 @@ func (e *Engine) spawn(current *term, n *model.Node, op *model.Operation) {
 	current.running.Add(1)
 	current.tasks.Go(func() {
 		defer current.running.Add(-1)
-		(&Task{Node: n, committed: *n, Op: op, engine: e, term: current}).run(current.ctx)
+		task := &Task{Node: n, committed: *n, Op: op, engine: e, term: current}
+		task.run(current.ctx)
 	})
+}
+
+func (t *term) hasRoom() bool {
+	return t.running.Load() < maxTasks && !t.isDraining()
 }
 
 func (t *term) isDraining() bool {

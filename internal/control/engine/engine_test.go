@@ -23,9 +23,16 @@ import (
 // script is a flow of one step with the given phases.
 type script func(*Task) []Phase
 
-func (s script) Phases(_ context.Context, t *Task, _ model.Step) ([]Phase, error) { return s(t), nil }
-func (script) Unwind(*Task) []model.Step                                          { return nil }
-func (script) Project(n *model.Node, _ *model.Operation)                          { n.State = lifecycle.Cleaning }
+type scriptJob func() []Phase
+
+func (j scriptJob) Phases(context.Context, model.Step) ([]Phase, error) { return j(), nil }
+
+func (s script) Bind(_ context.Context, t *Task) (Job, error) {
+	return scriptJob(func() []Phase { return s(t) }), nil
+}
+
+func (script) Unwind(*Task) []model.Step                 { return nil }
+func (script) Project(n *model.Node, _ *model.Operation) { n.State = lifecycle.Cleaning }
 
 func (script) Conclude(_ *store.Tx, n *model.Node, op *model.Operation) (*model.Operation, error) {
 	if n.State = lifecycle.Manageable; op.Breakdown != nil {
@@ -225,7 +232,7 @@ func TestALostLeaseFencesTheOldOwner(t *testing.T) {
 			task.Update(func(n *model.Node) { n.Description += fmt.Sprint(err, ", ", crashed) })
 		})}
 	}, 8*time.Second)
-	if got := b.ends(node, lifecycle.Manageable).Description; got != errOusted.Error()+", true" {
+	if got := b.ends(node, lifecycle.Manageable).Description; got != errNotOwner.Error()+", true" {
 		t.Error(got)
 	}
 }

@@ -56,13 +56,13 @@ func (c fenced) Err() error {
 	return c.Context.Err()
 }
 
-// borrowed is a context with the values of another.
-type borrowed struct {
+// withValues is a context with the values of another.
+type withValues struct {
 	context.Context
 	values context.Context
 }
 
-func (c borrowed) Value(key any) any {
+func (c withValues) Value(key any) any {
 	if v := c.values.Value(key); v != nil {
 		return v
 	}
@@ -77,5 +77,5 @@ func (e *Engine) Leased(ctx context.Context) context.Context {
 	if f == nil {
 		return ctx
 	}
-	return borrowed{fenced{f.closed, f}, ctx}
+	return withValues{fenced{f.closed, f}, ctx}
 }

@@ -13,7 +13,7 @@ import (
 func (t *Task) finish(ctx context.Context) error {
 	lastChance := t.Op.Breakdown != nil && len(t.pending) == 0
 	err := t.conclude(ctx)
-	interrupted := errors.Is(err, errOusted) || errors.Is(err, errAbortArrived) || ctx.Err() != nil
+	interrupted := errors.Is(err, errNotOwner) || errors.Is(err, errAbortArrived) || ctx.Err() != nil
 	if err == nil || interrupted || !lastChance {
 		return err
 	}

@@ -47,19 +47,21 @@ func (e *Engine) AwaitLease(ctx context.Context) {
 	}
 }
 
+// serveTerm takes a lease, and schedules work until that is lost or ctx ends.
 func (e *Engine) serveTerm(ctx context.Context, changes <-chan struct{}) error {
 	f := newFence()
 	inner, cancel := context.WithCancel(f.closed)
 	defer cancel()
 	current := &term{lease: uuid.NewString(), ctx: fenced{inner, f}, cancel: cancel}
-	began, doubts := time.Now(), e.store.InDoubtCommits()
+	began := time.Now()
+	inDoubt := e.store.InDoubtCommits()
 	if err := e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddServer(current.lease, e.opts.Lease) }); err != nil {
 		return err
 	}
-	e.hold(f, began)
+	e.extendFence(f, began)
 	// Renewing has a goroutine of its own, so that no wait for a node's lock can delay it.
 	var renewing sync.WaitGroup
-	renewing.Go(func() { e.keepLease(current, f, doubts) })
+	renewing.Go(func() { e.keepLease(current, f, inDoubt) })
 	defer e.endTerm(current, &renewing)
 	if err := e.store.RefreshRoster(ctx); err != nil {
 		return err
@@ -67,56 +69,63 @@ func (e *Engine) serveTerm(ctx context.Context, changes <-chan struct{}) error {
 	e.term.Store(current)
 	e.fence.Store(f)
 
-	var surveyed time.Time
+	var lastRecovery time.Time
 	for ctx.Err() == nil {
 		if current.ctx.Err() != nil {
 			return errLeaseLost
 		}
-		var err error
-		if time.Since(surveyed) >= e.opts.Lease/8 {
-			surveyed, err = time.Now(), e.survey(ctx)
+		var recoverErr error
+		if time.Since(lastRecovery) >= e.opts.Lease/8 {
+			lastRecovery = time.Now()
+			recoverErr = e.recoverOrphans(ctx)
 		}
 		idle, claimErr := e.claimDue(ctx, current)
-		if err = errors.Join(err, claimErr); err != nil && ctx.Err() == nil {
+		if err := errors.Join(recoverErr, claimErr); err != nil && ctx.Err() == nil {
 			e.opts.Log.Error("cannot schedule work", "error", err)
 		}
 		select {
 		case <-ctx.Done():
 		case <-inner.Done():
-		case <-e.kick:
+		case <-e.wakeup:
 		case <-changes:
-			surveyed = time.Time{}
+			lastRecovery = time.Time{}
 		case <-time.After(min(idle, e.opts.Lease/8)):
 		}
 	}
 	return nil
 }
 
-// hold lets work go on under a lease that was asked for at began. It stops by
+// extendFence lets work go on under a lease that was asked for at began. It stops by
 // our own clock before others may take it over by the database's.
-func (e *Engine) hold(f *fence, began time.Time) {
+func (e *Engine) extendFence(f *fence, began time.Time) {
 	if !e.store.SingleServer() {
 		f.holdUntil(began.Add(e.opts.Lease * 3 / 4))
 	}
 }
 
-// keepLease renews the lease until the term ends.
-func (e *Engine) keepLease(current *term, f *fence, doubts int64) {
-	for wait := e.opts.Lease / 4; ; {
-		if sleep(current.ctx, wait); current.ctx.Err() != nil {
+// keepLease renews the lease until the term ends. inDoubt is the store's count
+// of commits in doubt when the term began.
+func (e *Engine) keepLease(current *term, f *fence, inDoubt int64) {
+	wait := e.opts.Lease / 4
+	for {
+		sleep(current.ctx, wait)
+		if current.ctx.Err() != nil {
 			return
 		}
-		began, held := time.Now(), false
+		began := time.Now()
+		held := false
 		err := e.store.Write(current.ctx, func(tx *store.Tx) (err error) {
 			held, err = tx.RenewServer(current.lease, e.opts.Lease)
 			return err
 		})
 		switch {
-		// A commit in doubt may have claimed work that nobody runs. Only a new lease frees that.
-		case err == nil && !held, e.store.InDoubtCommits() != doubts:
+		case err == nil && !held:
+			f.close()
+		case e.store.InDoubtCommits() != inDoubt:
+			// A commit in doubt may have claimed work that nobody runs. Only a new lease frees that.
 			f.close()
 		case err == nil:
-			e.hold(f, began)
+			e.extendFence(f, began)
 			wait = e.opts.Lease / 4
 		case current.ctx.Err() == nil:
 			e.opts.Log.Error("cannot renew the lease", "error", err)
@@ -132,8 +141,8 @@ func (e *Engine) endTerm(current *term, renewing *sync.WaitGroup) {
 	current.mu.Lock()
 	current.draining = true
 	current.mu.Unlock()
-	impatience := time.AfterFunc(e.opts.Grace, current.cancel)
-	defer impatience.Stop()
+	graceTimer := time.AfterFunc(e.opts.Grace, current.cancel)
+	defer graceTimer.Stop()
 	if !e.store.SingleServer() {
 		// If this fails, so will giving up the lease, which is reported.
 		_ = e.store.Write(current.ctx, func(tx *store.Tx) error { return tx.RetireServer(current.lease) })

@@ -11,8 +11,8 @@ import (
 
 const claimBatch = 128
 
-// survey learns which servers are alive, and frees the work of the others.
-func (e *Engine) survey(ctx context.Context) error {
+// recoverOrphans learns which servers are alive, and frees the work of the others.
+func (e *Engine) recoverOrphans(ctx context.Context) error {
 	if !e.store.SingleServer() {
 		if err := e.store.Write(ctx, (*store.Tx).DropExpiredServers); err != nil {
 			return err
@@ -30,14 +30,16 @@ func (e *Engine) survey(ctx context.Context) error {
 			if op.UUID != orphan.UUID || op.Owner != orphan.Owner {
 				return false
 			}
-			op.Owner, op.WakeAt, op.Crashed = "", model.Now(), true
+			op.Owner = ""
+			op.WakeAt = model.Now()
+			op.Crashed = true
 			op.Crashes++
 			return true
 		})
 		if err != nil {
 			return err
 		}
-		return e.rouse(tx)
+		return e.announceDueWork(tx)
 	})
 }
 
@@ -62,8 +64,8 @@ func writeEach[T any](ctx context.Context, s *store.Store, items []T, write func
 	return errors.Join(failures...)
 }
 
-// rouse makes every server look for due work once tx is committed.
-func (e *Engine) rouse(tx *store.Tx) error {
+// announceDueWork makes every server look for due work once tx is committed.
+func (e *Engine) announceDueWork(tx *store.Tx) error {
 	tx.AfterCommit(e.wake)
 	return tx.Notify(store.WorkDue)
 }
@@ -91,7 +93,8 @@ func (e *Engine) claimDue(ctx context.Context, current *term) (time.Duration, er
 			if op.Owner != "" || op.WakeAt.IsZero() || op.WakeAt.After(now) {
 				return false
 			}
-			op.Owner, op.WakeAt = current.lease, time.Time{}
+			op.Owner = current.lease
+			op.WakeAt = time.Time{}
 			op.Epoch++
 			return true
 		})
@@ -112,7 +115,8 @@ func (e *Engine) reassign(tx *store.Tx, nodeUUID string, edit func(*model.Operat
 	oldNode, err := store.Nodes.Get(tx.Reader, nodeUUID)
 	if errors.Is(err, model.NotFound) {
 		return nil, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	oldOp, err := tx.Operation(nodeUUID)
@@ -120,7 +124,8 @@ func (e *Engine) reassign(tx *store.Tx, nodeUUID string, edit func(*model.Operat
 		return nil, nil, err
 	}
 	n, op := *oldNode, *oldOp
-	if !edit(&op) {
+	agreed := edit(&op)
+	if !agreed {
 		return nil, nil, nil
 	}
 	if err := store.Operations.Update(tx, oldOp, &op); err != nil {

@@ -38,7 +38,7 @@ func (j *job) expectAgent() {
 // bootAgent returns the phases that bring up the agent, unless it is there.
 // arrived tells when the wait for it is over.
 func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() bool) ([]engine.Phase, error) {
-	p, err := j.powerer(ctx, j.machine, j.aimAtPayload)
+	p, err := j.powerControl(ctx, j.machine, j.bootFromPayload)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 		*last = then(*last, j.expectAgent)
 		if attempt > 0 {
 			// Lookup is closed in one commit. The next shows whether a token got out first.
-			boot = when(j.tokenless, append([]engine.Phase{repeat("confirm the silence", func(context.Context) error { return nil })}, boot...)...)
+			boot = when(j.hasNoAgentToken, append([]engine.Phase{repeat("confirm the silence", func(context.Context) error { return nil })}, boot...)...)
 		}
 		for _, phase := range append(boot, j.awaitAgent(waitingFor, arrived, attempt < bootRetries)) {
 			if attempt > 0 {
@@ -64,7 +64,7 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 		}
 	}
 	for i := range phases {
-		phases[i].Preparatory, phases[i].Interruptible = true, true
+		phases[i] = preparatory(phases[i])
 	}
 	return when(func() bool { return !arrived() }, phases...), nil
 }
@@ -72,11 +72,11 @@ func (j *job) bootAgent(ctx context.Context, waitingFor string, arrived func() b
 // readyRamdisk returns the phases after which a start brings the machine up in the ramdisk.
 func (j *job) readyRamdisk(ctx context.Context) ([]engine.Phase, error) {
 	move, err := j.moveTo(ctx, agentNetworks[j.Op.Work])
-	return append([]engine.Phase{j.persistent("offer the ramdisk", j.offerRamdisk)}, move...), err
+	return append([]engine.Phase{j.cloudAction("offer the ramdisk", j.offerRamdisk)}, move...), err
 }
 
-// tokenless is true while no agent can be at work, so that a restart harms nothing.
-func (j *job) tokenless() bool { return j.Node.Agent.TokenHash == "" }
+// hasNoAgentToken is true while no agent can be at work, so that a restart harms nothing.
+func (j *job) hasNoAgentToken() bool { return j.Node.Agent.TokenHash == "" }
 
 // awaitAgent ends without the agent if the boot is to be tried again.
 func (j *job) awaitAgent(waitingFor string, arrived func() bool, mayRetry bool) engine.Phase {
@@ -84,11 +84,13 @@ func (j *job) awaitAgent(waitingFor string, arrived func() bool, mayRetry bool) 
 		if arrived() {
 			return model.Outcome{}, nil
 		}
-		wait, limit := model.Outcome{Pause: model.PauseCallback, WaitingFor: waitingFor, Deadline: j.deadline()}, j.Config.PXE.BootRetryTimeout
-		if !mayRetry || limit == 0 || !j.tokenless() {
+		wait := model.Outcome{Pause: model.PauseCallback, WaitingFor: waitingFor, Deadline: j.deadline()}
+		limit := j.Config.PXE.BootRetryTimeout
+		if !mayRetry || limit == 0 || !j.hasNoAgentToken() {
 			return wait, nil
 		}
-		if wait.Poll = time.Until(j.Op.PhaseStartedAt.Add(limit)); wait.Poll > 0 {
+		wait.Poll = time.Until(j.Op.PhaseStartedAt.Add(limit))
+		if wait.Poll > 0 {
 			return wait, nil
 		}
 		j.Update(func(n *model.Node) { n.Agent.Expected = n.Agent.TokenHash != "" })

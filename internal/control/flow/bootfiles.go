@@ -23,51 +23,52 @@ var ramdiskFolders = map[model.Arch]struct{ folder, flag string }{model.X86: {},
 // maxNetworkData bounds what a boot medium carries of it, in bytes.
 const maxNetworkData = 256 << 10
 
-// A bootWay is how a machine gets its payload. One that has neither a loader
+// A bootMethod is how a machine gets its payload. One that has neither a loader
 // nor an image is fake, and needs no files.
-type bootWay struct {
+type bootMethod struct {
 	media.Firmware
 	loader model.Loader
 	image  bool
 	node   *model.Node
 }
 
-func wayOf(m *machine.Machine) (bootWay, error) {
-	way := bootWay{node: m.Node}
-	way.Arch, way.Mode = model.ParseArch(m.Node.Properties.Text("cpu_arch")), m.Target.BootMode
-	if way.Arch == model.ARM {
-		way.Mode = model.UEFI
+func bootMethodOf(m *machine.Machine) (bootMethod, error) {
+	method := bootMethod{node: m.Node}
+	method.Arch, method.Mode = model.ParseArch(m.Node.Properties.Text("cpu_arch")), m.Target.BootMode
+	if method.Arch == model.ARM {
+		method.Mode = model.UEFI
 	}
 	b, err := booter(m)
 	if err != nil {
-		return way, err
+		return method, err
 	}
-	if _, way.image = b.(driver.ImageBooter); b.FromNetwork() {
-		way.loader = model.IPXE
+	_, method.image = b.(driver.ImageBooter)
+	if b.FromNetwork() {
+		method.loader = model.IPXE
 	}
 	if chainloader, ok := b.(driver.Chainloader); ok {
-		way.loader = cmp.Or(chainloader.Loader(), way.loader)
+		method.loader = cmp.Or(chainloader.Loader(), method.loader)
 	}
-	return way, m.Validate(model.BootInterface)
+	return method, m.Validate(model.BootInterface)
 }
 
 // agentPayload returns the ramdisk that a machine boots for a kind of work.
 func (f *Flows) agentPayload(m *machine.Machine, work lifecycle.Work) (model.Payload, error) {
-	way, err := wayOf(m)
+	method, err := bootMethodOf(m)
 	if err != nil {
 		return model.Payload{}, err
 	}
-	return f.agentPayloadFor(way, m.Target.Info, work)
+	return f.agentPayloadFor(method, m.Target.Info, work)
 }
 
 // DiscoveryPayload returns the ramdisk for a machine that is not enrolled.
 func (f *Flows) DiscoveryPayload(arch model.Arch) (model.Payload, error) {
-	way := bootWay{Firmware: media.Firmware{Arch: arch, Mode: model.UEFI}, loader: model.IPXE}
-	return f.agentPayloadFor(way, "", lifecycle.InspectWork)
+	method := bootMethod{Firmware: media.Firmware{Arch: arch, Mode: model.UEFI}, loader: model.IPXE}
+	return f.agentPayloadFor(method, "", lifecycle.InspectWork)
 }
 
-func (f *Flows) agentPayloadFor(way bootWay, info model.Object, work lifecycle.Work) (model.Payload, error) {
-	c, arch := f.Config.Conductor, string(way.Arch)
+func (f *Flows) agentPayloadFor(method bootMethod, info model.Object, work lifecycle.Work) (model.Payload, error) {
+	c, arch := f.Config.Conductor, string(method.Arch)
 	p := model.Payload{
 		Kernel:  cmp.Or(info.Text("deploy_kernel"), c.DeployKernels[arch], c.DeployKernel),
 		Ramdisk: cmp.Or(info.Text("deploy_ramdisk"), c.DeployRamdisks[arch], c.DeployRamdisk),
@@ -85,30 +86,32 @@ func (f *Flows) agentPayloadFor(way bootWay, info model.Object, work lifecycle.W
 	case lifecycle.InspectWork:
 		params = append(params, proto.ParamCollectors+"=default,logs", f.Config.Inspector.ExtraParams)
 	}
-	if !way.image {
+	if !method.image {
 		p.ISO = ""
 	} else if p.ISO == "" {
-		if p.HasToken, p.NetworkData = true, way.node.NetworkData; len(p.NetworkData) > maxNetworkData {
+		p.HasToken = true
+		p.NetworkData = method.node.NetworkData
+		if len(p.NetworkData) > maxNetworkData {
 			return p, model.Invalid.Errorf("the network_data is larger than %d KiB", maxNetworkData>>10)
 		}
 	}
-	return f.completePayload(way, p, params...)
+	return f.completePayload(method, p, params...)
 }
 
 // instancePayload returns the system that the ramdisk deploy interface boots.
 func (f *Flows) instancePayload(m *machine.Machine) (model.Payload, error) {
 	info := m.Node.InstanceInfo
 	p := model.Payload{Kernel: info.Text("kernel"), Ramdisk: info.Text("ramdisk"), ISO: info.Text("boot_iso")}
-	way, err := wayOf(m)
+	method, err := bootMethodOf(m)
 	switch {
 	case err != nil:
 		return p, err
-	case p.ISO != "" && way.loader != "":
+	case p.ISO != "" && method.loader != "":
 		return p, model.Unsupported.Errorf("instance_info.boot_iso needs a boot interface that takes an ISO, such as redfish-virtual-media")
 	case p.ISO == "" && (p.Kernel == "" || p.Ramdisk == ""):
 		return p, model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and ramdisk, or boot_iso")
 	}
-	return f.completePayload(way, p, "root=/dev/ram0", f.kernelParams(m.Target.Info.Merge(info)), info.Text("ramdisk_kernel_arguments"))
+	return f.completePayload(method, p, "root=/dev/ram0", f.kernelParams(m.Target.Info.Merge(info)), info.Text("ramdisk_kernel_arguments"))
 }
 
 func (f *Flows) kernelParams(info model.Object) string {
@@ -116,46 +119,57 @@ func (f *Flows) kernelParams(info model.Object) string {
 }
 
 // completePayload checks all that a boot needs. A file that p does not name is the agent's.
-func (f *Flows) completePayload(way bootWay, p model.Payload, params ...string) (_ model.Payload, err error) {
-	p.Params, p.Arch, p.Loader = strings.TrimSpace(strings.Join(params, " ")), way.Arch, way.loader
+func (f *Flows) completePayload(method bootMethod, p model.Payload, params ...string) (_ model.Payload, err error) {
+	p.Params, p.Arch, p.Loader = strings.TrimSpace(strings.Join(params, " ")), method.Arch, method.loader
 	if err := media.CheckKernelParams(p.Params); err != nil {
 		return p, err
 	}
-	if way.loader == "" && !way.image {
+	if method.loader == "" && !method.image {
 		return model.Payload{Params: p.Params}, nil
 	}
-	if p.ISO != "" {
-		p = model.Payload{ISO: p.ISO}
-		p.ISO, err = f.namedFile("ISO", p.ISO)
-	} else if err = f.checkLoader(way, p.Params); err == nil {
-		if p.Kernel, err = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", way.Arch); err == nil {
-			p.Ramdisk, err = f.fileOrAgents("ramdisk", p.Ramdisk, "ingot.initramfs", way.Arch)
-		}
-	}
-	if err != nil || !way.image || isURL(p.ISO) {
+	p, err = f.locateFiles(method, p)
+	if err != nil || !method.image || isURL(p.ISO) {
 		return p, err
 	}
 	if !f.Config.Netboot.Serving() {
 		return p, model.Invalid.Errorf("the BMC must fetch an ISO from Ingot, which serves none: start it with --boot-address or --dhcp-interface")
 	}
-	p.Keys = f.Store.NewMediumKeys(way.node.UUID)
+	p.Keys = f.Store.NewMediumKeys(method.node.UUID)
 	return p, nil
+}
+
+// locateFiles checks that a payload's files are there, and says where.
+func (f *Flows) locateFiles(method bootMethod, p model.Payload) (model.Payload, error) {
+	if p.ISO != "" {
+		iso, err := f.namedFile("ISO", p.ISO)
+		return model.Payload{ISO: iso}, err
+	}
+	err := f.checkLoader(method, p.Params)
+	if err != nil {
+		return p, err
+	}
+	p.Kernel, err = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", method.Arch)
+	if err != nil {
+		return p, err
+	}
+	p.Ramdisk, err = f.fileOrAgents("ramdisk", p.Ramdisk, "ingot.initramfs", method.Arch)
+	return p, err
 }
 
 func isURL(location string) bool {
 	return !filepath.IsAbs(location) && strings.Contains(location, "://") && !strings.HasPrefix(location, model.GlanceScheme)
 }
 
-func (f *Flows) checkLoader(way bootWay, params string) error {
+func (f *Flows) checkLoader(method bootMethod, params string) error {
 	c := f.Config.Netboot
 	loaders := &media.Loaders{IPXEDir: c.IPXEDir, GRUBDir: c.GRUBDir}
 	switch {
-	case way.image:
-		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckDisc(way.Arch))
-	case way.loader == model.GRUB:
-		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckNetwork(way.loader, way.Firmware))
-	case c.Interface != "" || c.Proxy || (way.node != nil && way.node.UsesNeutron() && f.Config.DHCP.Provider == "neutron"):
-		return loaders.CheckNetwork(way.loader, way.Firmware)
+	case method.image:
+		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckDisc(method.Arch))
+	case method.loader == model.GRUB:
+		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckNetwork(method.loader, method.Firmware))
+	case c.Interface != "" || c.Proxy || (method.node != nil && method.node.UsesNeutron() && f.Config.DHCP.Provider == "neutron"):
+		return loaders.CheckNetwork(method.loader, method.Firmware)
 	}
 	return nil // Another DHCP server may have an iPXE of its own.
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -23,12 +22,25 @@ const (
 	maxErasedDisks = 4096
 )
 
-// eraseDepth orders the agent's steps by how much they erase. It is 0 for a step that erases nothing.
-func eraseDepth(step model.Step) int {
-	if !step.InBand {
-		return 0
+var errMalformedReport = model.DeviceFailed.Errorf("the agent's report of the erase is malformed, or has more than %d MiB or %d disks", maxEraseReport>>20, maxErasedDisks)
+
+// erasure returns how much of the node's own disks a step erases.
+func erasure(step model.Step) proto.Erasure {
+	switch {
+	case step.OnChildren:
+		return proto.NoErasure
+	case step.Erases == "" && step.InBand:
+		return proto.ImpliedErasure(step.Name)
 	}
-	return 1 + slices.Index([]string{proto.StepEraseMetadata, proto.StepEraseExpress, proto.StepErase}, step.Name)
+	return proto.Erasure(step.Erases)
+}
+
+// certifiedErasure leaves out an erase by the BMC, of which no agent reports.
+func certifiedErasure(step model.Step) proto.Erasure {
+	if !step.InBand {
+		return proto.NoErasure
+	}
+	return erasure(step)
 }
 
 // decidingErase returns the place of the step that says most about what a plan
@@ -36,7 +48,7 @@ func eraseDepth(step model.Step) int {
 func decidingErase(plan []model.Step) int {
 	deciding := 0
 	for i, step := range plan {
-		if eraseDepth(step) >= eraseDepth(plan[deciding]) {
+		if certifiedErasure(step).Rank() >= certifiedErasure(plan[deciding]).Rank() {
 			deciding = i
 		}
 	}
@@ -48,11 +60,15 @@ func decidingErase(plan []model.Step) int {
 // one that ends it by failing. It is written by the commit that moves past the
 // step, so a crash can neither lose nor repeat it.
 func (j *job) certify(ctx context.Context, step model.Step, command proto.Command, expected expectedMachine) error {
-	if eraseDepth(step) == 0 || command.Status == proto.VersionMismatch {
+	if certifiedErasure(step) == proto.NoErasure || command.Status == proto.VersionMismatch {
 		return nil
 	}
-	report, unfit := eraseReport(command, string(j.Op.Work)+"_result")
-	failure := errors.Join(agentclient.Failure(command), unfit)
+	report, reportErr := eraseReport(command, string(j.Op.Work)+"_result")
+	promised := step.Erases != "" && command.Status == proto.Succeeded
+	if promised && report == nil && reportErr == nil {
+		reportErr = model.DeviceFailed.Errorf("the step declares that it erases, but the agent gives no report of the disks")
+	}
+	failure := errors.Join(agentclient.Failure(command), reportErr)
 	if report != nil {
 		inspected, err := j.inspectedDisks(ctx)
 		if err != nil {
@@ -75,10 +91,10 @@ func (j *job) certify(ctx context.Context, step model.Step, command proto.Comman
 	}
 	switch {
 	case failure != nil:
-		return unfit // The caller reports the command's own failure.
+		return reportErr // The caller reports the command's own failure.
 	case report == nil:
 		return nil
-	case c.Outcome == attest.Failed, step.Name == proto.StepErase && j.Op.Cursor == deciding:
+	case c.Outcome == attest.Failed, erasure(step) == proto.ErasesAll && j.Op.Cursor == deciding:
 		return j.checkNoDataLeft(report, &c)
 	}
 	return nil
@@ -97,7 +113,9 @@ func (j *job) draftCertificate(step model.Step, report *proto.EraseReport, expec
 	if report == nil {
 		return c
 	}
-	c.Node.Serial, c.Node.SerialConfirmedBy, c.Unseen = report.Machine, expected.Source, report.Unseen
+	c.Node.Serial = report.Machine
+	c.Node.SerialConfirmedBy = expected.Source
+	c.Unseen = report.Unseen
 	for _, d := range report.Disks {
 		c.Disks = append(c.Disks, attest.Disk{
 			Name: d.Name, Serial: d.Serial, Model: d.Model, WWN: d.WWN, Size: d.Size, Transport: d.Transport, Medium: d.Medium,
@@ -119,9 +137,13 @@ func eraseReport(command proto.Command, member string) (*proto.EraseReport, erro
 		return nil, nil
 	}
 	var report proto.EraseReport
+	if len(result) > maxEraseReport {
+		return nil, errMalformedReport
+	}
+	err := json.Unmarshal([]byte(result), &report)
 	switch {
-	case len(result) > maxEraseReport, json.Unmarshal([]byte(result), &report) != nil, len(report.Disks) > maxErasedDisks:
-		return nil, model.DeviceFailed.Errorf("the agent's report of the erase is malformed, or has more than %d MiB or %d disks", maxEraseReport>>20, maxErasedDisks)
+	case err != nil, len(report.Disks) > maxErasedDisks:
+		return nil, errMalformedReport
 	case report.Version != proto.EraseReportVersion:
 		return nil, model.DeviceFailed.Errorf("the agent's report of the erase has the version %d, which this server cannot read", report.Version)
 	case len(report.Disks) == 0 && command.Status == proto.Succeeded:

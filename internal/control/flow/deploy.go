@@ -27,7 +27,7 @@ func (j *job) corePhases(ctx context.Context, step model.Step) ([]engine.Phase, 
 		return j.writeImage(ctx, step)
 	case prepareBoot:
 		install, err := j.installBootloader(ctx)
-		return append(install, repeat("choose the disk", j.aimAtDisk)), err
+		return append(install, repeat("choose the disk", j.bootFromDisk)), err
 	case tearDownAgent:
 		return j.tearDownAgent(ctx)
 	case bootInstance:
@@ -55,16 +55,17 @@ func (j *job) instanceForCustomSteps(ctx context.Context) (json.RawMessage, erro
 
 // flush has the agent, if it runs, write out whatever the disks have not got.
 func (j *job) flush() engine.Phase {
-	phase := j.talk("flush the disks", model.Repeat, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
+	phase := j.agentPhase("flush the disks", model.Repeat, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
 		return model.Outcome{}, agent.Run(ctx, proto.CommandSync, struct{}{}, nil)
 	})
-	phase.Interruptible, phase.When = true, func() bool { return j.Node.Agent.Ready() }
+	phase.Interruptible = true
+	phase.When = func() bool { return j.Node.Agent.Ready() }
 	return phase
 }
 
 // tearDownAgent makes sure that no agent is left for the tenant's network to reach.
 func (j *job) tearDownAgent(ctx context.Context) ([]engine.Phase, error) {
-	p, err := j.powerer(ctx, j.machine, nil)
+	p, err := j.powerControl(ctx, j.machine, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func (j *job) tearDownAgent(ctx context.Context) ([]engine.Phase, error) {
 // lockDown comes after a flush and before a reset, so an agent that has fallen
 // silent is as good as one that says it is locked down.
 func (j *job) lockDown() engine.Phase {
-	phase := then(j.farewell("lock down", proto.CommandLockdown, struct{}{}, nil), j.endSession)
+	phase := then(j.lastAgentCommand("lock down", proto.CommandLockdown, struct{}{}, nil), j.endSession)
 	phase.When = func() bool { return j.Node.Agent.Ready() }
 	return phase
 }
@@ -86,17 +87,17 @@ func (j *job) lockDown() engine.Phase {
 func (j *job) bootInstance(ctx context.Context) ([]engine.Phase, error) {
 	// With the ramdisk deploy interface, that system comes from the network.
 	networked := j.machine.Method(model.DeployInterface) == driver.Ramdisk
-	aim := func(ctx context.Context) error {
+	selectBoot := func(ctx context.Context) error {
 		if networked {
-			return j.aimAtPayload(ctx)
+			return j.bootFromPayload(ctx)
 		}
-		return j.aimAtDisk(ctx)
+		return j.bootFromDisk(ctx)
 	}
-	p, err := j.powerer(ctx, j.machine, aim)
+	p, err := j.powerControl(ctx, j.machine, selectBoot)
 	if err != nil {
 		return nil, err
 	}
-	phases := []engine.Phase{j.persistent("offer the instance", func(ctx context.Context) error {
+	phases := []engine.Phase{j.cloudAction("offer the instance", func(ctx context.Context) error {
 		j.endSession()
 		if !networked {
 			return nil

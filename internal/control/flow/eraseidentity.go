@@ -56,7 +56,8 @@ func (j *job) expectedMachine(ctx context.Context) (expectedMachine, error) {
 		if err != nil {
 			return expectedMachine{}, fmt.Errorf("reading the machine's serial number: %w", err)
 		}
-		if serials = slices.DeleteFunc(serials, isPlaceholder); len(serials) > 0 {
+		serials = slices.DeleteFunc(serials, isPlaceholder)
+		if len(serials) > 0 {
 			return expectedMachine{serials, "bmc"}, nil
 		}
 	}
@@ -89,11 +90,11 @@ func (j *job) inspectedDisks(ctx context.Context) ([]proto.Disk, error) {
 	if err != nil || changedAt.After(j.Node.InspectionFinishedAt) {
 		return nil, err
 	}
-	return slices.DeleteFunc(hardware.Disks, comesAndGoes), nil
+	return slices.DeleteFunc(hardware.Disks, isTransientDisk), nil
 }
 
-// comesAndGoes holds for what is no part of the machine: software RAID, volumes of a SAN, and the BMC's media.
-func comesAndGoes(d proto.Disk) bool {
+// isTransientDisk holds for what is no part of the machine: software RAID, volumes of a SAN, and the BMC's media.
+func isTransientDisk(d proto.Disk) bool {
 	virtualMedia := d.Transport == "usb" && strings.Contains(strings.ToLower(d.Vendor+d.Model), "virtual")
 	return virtualMedia || d.Size == 0 || d.Transport == "iscsi" || d.Transport == "fc" ||
 		strings.HasPrefix(d.Name, "/dev/md") || strings.HasPrefix(d.Name, "/dev/dm-")
@@ -111,8 +112,7 @@ func (j *job) noteRAIDChange() engine.Phase {
 		j.Write(func(tx *store.Tx, n *model.Node) error { return store.RAIDChanges.Put(tx, n.UUID, model.Now()) })
 		return nil
 	})
-	phase.Preparatory, phase.Interruptible = true, true
-	return phase
+	return preparatory(phase)
 }
 
 // checkIdentity fails unless a report can be that of the node's machine. One

@@ -19,7 +19,8 @@ import (
 // checkPlanErases fails an automated cleaning whose plan has no full erase.
 func (j *job) checkPlanErases(ctx context.Context, plan []model.Step) error {
 	automated := j.Op.Work == lifecycle.CleanWork && j.Op.Request.Verb != lifecycle.Clean
-	if !automated || slices.ContainsFunc(plan, func(s model.Step) bool { return s.Name == proto.StepErase && !s.OnChildren }) {
+	erasesAll := func(s model.Step) bool { return erasure(s) == proto.ErasesAll }
+	if !automated || slices.ContainsFunc(plan, erasesAll) {
 		return nil
 	}
 	erase := model.Step{Interface: model.DeployInterface, Name: proto.StepErase, Priority: 1}

@@ -17,7 +17,7 @@ import (
 const maxFetchBytes = 32 << 30
 
 func (h host) Fetch(ctx context.Context, location, checksum string, w io.Writer) error {
-	ctx, cancel := context.WithTimeout(ctx, h.job.patience())
+	ctx, cancel := context.WithTimeout(ctx, h.job.callbackTimeout())
 	defer cancel()
 	if err := h.job.fetch(ctx, location, checksum, w); err != nil {
 		return fmt.Errorf("fetching %s: %w", model.Shorten(model.Redact(location), 400), err)

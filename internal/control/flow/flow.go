@@ -64,7 +64,8 @@ const (
 	stepReleaseVIFs  = "release_vifs"
 )
 
-func own(names ...string) []model.Step {
+// internalSteps makes steps of those names.
+func internalSteps(names ...string) []model.Step {
 	steps := make([]model.Step, len(names))
 	for i, name := range names {
 		steps[i].Name = name
@@ -72,30 +73,39 @@ func own(names ...string) []model.Step {
 	return steps
 }
 
+// firstSteps says how each kind of work begins.
+var firstSteps = map[lifecycle.Work]string{
+	lifecycle.PowerWork:    stepPower,
+	lifecycle.VerifyWork:   stepVerify,
+	lifecycle.AdoptWork:    stepAdopt,
+	lifecycle.InspectWork:  stepInspect,
+	lifecycle.RescueWork:   stepRescue,
+	lifecycle.UnrescueWork: stepUnrescue,
+	lifecycle.TearDownWork: stepTearDown,
+	lifecycle.CleanWork:    stepPlan,
+	lifecycle.DeployWork:   stepPlan,
+	lifecycle.ServiceWork:  stepPlan,
+}
+
 // NewOperation returns the operation that carries out a request.
 func NewOperation(work lifecycle.Work, request model.Request) *model.Operation {
-	plan := own(map[lifecycle.Work]string{
-		lifecycle.PowerWork: stepPower, lifecycle.VerifyWork: stepVerify, lifecycle.AdoptWork: stepAdopt,
-		lifecycle.InspectWork: stepInspect, lifecycle.RescueWork: stepRescue, lifecycle.UnrescueWork: stepUnrescue,
-		lifecycle.TearDownWork: stepTearDown,
-		lifecycle.CleanWork:    stepPlan, lifecycle.DeployWork: stepPlan, lifecycle.ServiceWork: stepPlan,
-	}[work])
+	plan := internalSteps(firstSteps[work])
 	switch {
 	case work == lifecycle.InspectWork:
-		plan = append(plan, own(stepLeaveRamdisk)...)
+		plan = append(plan, internalSteps(stepLeaveRamdisk)...)
 	case request.Verb == lifecycle.Abort:
-		plan = own(stepAwaitUpdates, stepResume)
+		plan = internalSteps(stepAwaitUpdates, stepResume)
 	case request.From == lifecycle.ServiceFailed || request.From == lifecycle.ServiceWait:
 		// The service may have left the BMC in the middle of an update.
-		plan = append(own(stepAwaitUpdates), plan...)
+		plan = append(internalSteps(stepAwaitUpdates), plan...)
 	}
 	return &model.Operation{Work: work, Request: request, Plan: plan}
 }
 
-// endOnNeutron adds a step to the end of the plan, unless the node has no use for it.
-func (j *job) endOnNeutron(name string) {
+// appendNeutronStep adds a step to the end of the plan, unless the node has no use for it.
+func (j *job) appendNeutronStep(name string) {
 	if j.Node.UsesNeutron() && !slices.ContainsFunc(j.Op.Plan, func(s model.Step) bool { return s.ID() == name }) {
-		j.Op.Plan = append(slices.Clip(j.Op.Plan), own(name)...)
+		j.Op.Plan = append(slices.Clip(j.Op.Plan), internalSteps(name)...)
 	}
 }
 
@@ -106,24 +116,25 @@ type job struct {
 	machine *machine.Machine
 }
 
-// Phases implements engine.Flow.
-func (f *Flows) Phases(ctx context.Context, t *engine.Task, step model.Step) ([]engine.Phase, error) {
-	j, bound := t.Scratch.(*job)
-	if !bound {
-		m, err := f.Machines.Bind(ctx, t.Node)
-		if err != nil {
-			return nil, err
-		}
-		t.Conceal(m.Target.Info.Secrets()...)
-		j = &job{f, t, m}
-		t.Scratch = j
+// Bind implements engine.Flow.
+func (f *Flows) Bind(ctx context.Context, t *engine.Task) (engine.Job, error) {
+	m, err := f.Machines.Bind(ctx, t.Node)
+	if err != nil {
+		return nil, err
 	}
+	t.Conceal(m.Target.Info.Secrets()...)
+	return &job{Flows: f, Task: t, machine: m}, nil
+}
+
+// Phases implements engine.Job.
+func (j *job) Phases(ctx context.Context, step model.Step) ([]engine.Phase, error) {
 	phases, err := j.phases(ctx, step)
 	if mayChangeVolumes(step) {
 		phases = slices.Insert(phases, 0, j.noteRAIDChange())
 	}
 	// A contest from before the operation is dealt with by its plan, and tidying up must go on in spite of one.
-	if _, usesAgent := agentNetworks[t.Op.Work]; usesAgent && step.ID() != stepPlan && t.Op.Breakdown == nil {
+	_, usesAgent := agentNetworks[j.Op.Work]
+	if usesAgent && step.ID() != stepPlan && j.Op.Breakdown == nil {
 		phases = j.unlessContested(phases)
 	}
 	return phases, err
@@ -141,14 +152,14 @@ func (j *job) phases(ctx context.Context, step model.Step) ([]engine.Phase, erro
 	case stepAdopt:
 		return []engine.Phase{repeat("adopt", j.adopt)}, nil
 	case stepInspect:
-		j.endOnNeutron(stepLeaveNetwork)
+		j.appendNeutronStep(stepLeaveNetwork)
 		return j.inspect(ctx)
 	case stepRescue:
 		return j.rescue(ctx)
 	case stepUnrescue:
 		return j.unrescue(ctx)
 	case stepTearDown:
-		j.endOnNeutron(stepReleaseVIFs)
+		j.appendNeutronStep(stepReleaseVIFs)
 		return j.tearDown(ctx)
 	case stepPlan:
 		return []engine.Phase{repeat("plan", j.plan)}, nil
@@ -182,7 +193,7 @@ func (f *Flows) Unwind(t *engine.Task) []model.Step {
 		t.Write(func(tx *store.Tx, n *model.Node) error { return neutron.Record(tx, n, "", nil) })
 	case step != stepReleaseVIFs && step != stepLeaveNetwork:
 		// If one of those two has failed, the sweep goes on trying.
-		return append(unwindBoot(t), own(stepLeaveNetwork)...)
+		return append(unwindBoot(t), internalSteps(stepLeaveNetwork)...)
 	}
 	return unwindBoot(t)
 }
@@ -192,12 +203,12 @@ func unwindBoot(t *engine.Task) []model.Step {
 	case t.Op.Work == lifecycle.PowerWork:
 		return nil
 	case t.Op.Work == lifecycle.ServiceWork && t.Op.Breakdown.Aborted:
-		return own(stepAwaitUpdates, stepAbandon)
+		return internalSteps(stepAwaitUpdates, stepAbandon)
 	case t.Node.Boot.InRamdisk && t.Op.Journal != "":
 		// The BMC may still be at a job that the loss of power would ruin.
-		return own(stepDismiss)
+		return internalSteps(stepDismiss)
 	case t.Node.Boot.InRamdisk:
-		return own(stepAbandon)
+		return internalSteps(stepAbandon)
 	}
 	return nil
 }
@@ -207,6 +218,13 @@ func repeat(name string, action func(context.Context) error) engine.Phase {
 	return engine.Phase{Name: name, Crash: model.Repeat, Run: func(ctx context.Context) (model.Outcome, error) {
 		return model.Outcome{}, action(ctx)
 	}}
+}
+
+// preparatory marks a phase that is not yet the step, and so may be aborted.
+func preparatory(phase engine.Phase) engine.Phase {
+	phase.Preparatory = true
+	phase.Interruptible = true
+	return phase
 }
 
 // when adds a condition to phases.
@@ -230,9 +248,10 @@ func then(phase engine.Phase, done func()) engine.Phase {
 	return phase
 }
 
-// patience is how long the operation waits for a silent ramdisk or BMC.
-func (j *job) patience() time.Duration {
-	switch c := j.Config.Conductor; j.Op.Work {
+// callbackTimeout is how long the operation waits for a silent ramdisk or BMC.
+func (j *job) callbackTimeout() time.Duration {
+	c := j.Config.Conductor
+	switch j.Op.Work {
 	case lifecycle.InspectWork:
 		return c.InspectTimeout
 	case lifecycle.CleanWork:
@@ -246,4 +265,4 @@ func (j *job) patience() time.Duration {
 	}
 }
 
-func (j *job) deadline() time.Time { return j.Op.PhaseStartedAt.Add(j.patience()) }
+func (j *job) deadline() time.Time { return j.Op.PhaseStartedAt.Add(j.callbackTimeout()) }

@@ -133,7 +133,7 @@ func (j *job) imageInfo(info model.Object) model.Object {
 
 // fetchDiskImage waits for the download, which goes on while the node is parked.
 func (j *job) fetchDiskImage() engine.Phase {
-	phase := j.persist("fetch the image", func(ctx context.Context) (model.Outcome, error) {
+	phase := j.cloudPhase("fetch the image", func(ctx context.Context) (model.Outcome, error) {
 		image, err := j.diskImage()
 		if image == nil {
 			return model.Outcome{}, err
@@ -144,15 +144,14 @@ func (j *job) fetchDiskImage() engine.Phase {
 		}
 		return model.Outcome{
 			Pause: model.PauseCallback, WaitingFor: fmt.Sprintf("the image from Glance (%d of %d MiB)", got>>20, image.Size>>20),
-			Poll: j.Config.Ingot.PowerPoll, Deadline: model.Now().Add(j.patience()),
+			Poll: j.Config.Ingot.PowerPoll, Deadline: model.Now().Add(j.callbackTimeout()),
 		}, nil
 	})
-	phase.Preparatory, phase.Interruptible = true, true
 	phase.When = func() bool {
 		_, inGlance := model.GlanceID(j.Node.InstanceInfo.Text("image_source"))
 		return inGlance
 	}
-	return phase
+	return preparatory(phase)
 }
 
 // prefetch lets the download run while the machine boots.
@@ -162,8 +161,8 @@ func (j *job) prefetch(ctx context.Context) {
 	}
 }
 
-func (f *Flows) awaitImage(ctx context.Context, image model.CloudImage, patience time.Duration) (string, error) {
-	path, _, err := f.Images.Fetch(ctx, image, patience)
+func (f *Flows) awaitImage(ctx context.Context, image model.CloudImage, timeout time.Duration) (string, error) {
+	path, _, err := f.Images.Fetch(ctx, image, timeout)
 	if err == nil && path == "" {
 		err = model.Unavailable.Errorf("the image %s is still on its way from Glance", image.ID)
 	}
@@ -182,24 +181,26 @@ func (j *job) fetchCloudFiles(ctx context.Context, p model.Payload, forAgent boo
 		if err != nil {
 			return err
 		}
-		_, allowed := j.approved(id)
-		if allowed = allowed || image.Open; !allowed && forAgent {
-			if allowed, err = j.isOperators(ctx, image); err != nil {
+		_, approved := j.approved(id)
+		allowed := approved || image.Open
+		if !allowed && forAgent {
+			allowed, err = j.openToOperator(ctx, image)
+			if err != nil {
 				return err
 			}
 		}
 		if !allowed {
 			return openstack.NoImage(id)
 		}
-		if _, err := j.awaitImage(ctx, image.CloudImage, j.patience()); err != nil {
+		if _, err := j.awaitImage(ctx, image.CloudImage, j.callbackTimeout()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// isOperators reports whether a private image is open to whoever may set driver_info.
-func (j *job) isOperators(ctx context.Context, image openstack.Image) (bool, error) {
+// openToOperator reports whether a private image is open to whoever may set driver_info.
+func (j *job) openToOperator(ctx context.Context, image openstack.Image) (bool, error) {
 	c := j.Config.Conductor
 	configured := []string{c.DeployKernel, c.DeployRamdisk, c.RescueKernel, c.RescueRamdisk}
 	for _, byArch := range []map[string]string{c.DeployKernels, c.DeployRamdisks, c.RescueKernels, c.RescueRamdisks} {

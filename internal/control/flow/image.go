@@ -64,7 +64,7 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	switch {
 	case cached != nil:
 		var file string
-		if file, err = j.awaitImage(ctx, *cached, j.patience()); err == nil {
+		if file, err = j.awaitImage(ctx, *cached, j.callbackTimeout()); err == nil {
 			args.Image.URLs[0], err = j.Publisher.Share(ctx, j.Node.UUID, j.publishedName(), file)
 		}
 	case inband.IsLocal(args.Image.URLs[0]):
@@ -77,7 +77,8 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	}
 	// ironic-python-agent reports success without writing an image whose id it has written before.
 	args.Image.ID = uuid.NewString()
-	if args.ConfigDrive = target.InstanceInfo.Text("configdrive"); strings.HasPrefix(args.ConfigDrive, "{") {
+	args.ConfigDrive = target.InstanceInfo.Text("configdrive")
+	if strings.HasPrefix(args.ConfigDrive, "{") {
 		if args.ConfigDrive, err = media.ConfigDrive([]byte(args.ConfigDrive), j.Node.UUID, j.Node.Name); err != nil {
 			return "", err
 		}
@@ -140,7 +141,7 @@ func (j *job) installBootloader(ctx context.Context) ([]engine.Phase, error) {
 	if !written || j.machine.Target.BootMode != model.UEFI && !inband.IsPartition(j.imageInfo(j.Node.InstanceInfo)) && !hasSoftwareRAID(j.Node) {
 		return nil, nil
 	}
-	return j.withAgent(ctx, j.talk("install the boot loader", model.Observe, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
+	return j.withAgent(ctx, j.agentPhase("install the boot loader", model.Observe, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
 		command, err := j.bootloaderCommand(ctx, agent)
 		switch {
 		case err != nil:

@@ -111,8 +111,8 @@ func (f *Flows) prepareNetworks(ctx context.Context, m *machine.Machine, work li
 	return f.checkNetworks(ctx, m, agentNetworks[work])
 }
 
-// persist makes a phase that is tried again while the cloud is down.
-func (j *job) persist(name string, run func(context.Context) (model.Outcome, error)) engine.Phase {
+// cloudPhase makes a phase that is tried again while the cloud is down.
+func (j *job) cloudPhase(name string, run func(context.Context) (model.Outcome, error)) engine.Phase {
 	return engine.Phase{Name: name, Crash: model.Repeat, Run: func(ctx context.Context) (model.Outcome, error) {
 		outcome, err := run(ctx)
 		if model.KindOf(err) != model.Unavailable || ctx.Err() != nil {
@@ -127,9 +127,9 @@ func (j *job) awaitCloud(what string) model.Outcome {
 	return model.Outcome{Pause: model.PauseDevice, WaitingFor: what, Poll: max(c.PowerPoll, time.Since(began)/10), Deadline: began.Add(c.CloudWait)}
 }
 
-// persistent is persist for an action that waits for nothing else.
-func (j *job) persistent(name string, action func(context.Context) error) engine.Phase {
-	return j.persist(name, func(ctx context.Context) (model.Outcome, error) { return model.Outcome{}, action(ctx) })
+// cloudAction is cloudPhase for an action that waits for nothing else.
+func (j *job) cloudAction(name string, action func(context.Context) error) engine.Phase {
+	return j.cloudPhase(name, func(ctx context.Context) (model.Outcome, error) { return model.Outcome{}, action(ctx) })
 }
 
 // moveTo returns the phases that put the machine on a network, unless it is there.
@@ -138,12 +138,12 @@ func (j *job) moveTo(ctx context.Context, network model.Network) ([]engine.Phase
 	if !j.Node.UsesNeutron() {
 		return nil, nil
 	}
-	p, err := j.powerer(ctx, j.machine, nil)
+	p, err := j.powerControl(ctx, j.machine, nil)
 	if err != nil {
 		return nil, err
 	}
 	of := fmt.Sprintf("the %s network", network)
-	phases := []engine.Phase{j.persistent("check "+of, func(ctx context.Context) error { return j.checkNetworks(ctx, j.machine, network) })}
+	phases := []engine.Phase{j.cloudAction("check "+of, func(ctx context.Context) error { return j.checkNetworks(ctx, j.machine, network) })}
 	mustBeOff := neutron.Switched(j.Node) && !p.supply.Resets()
 	if mustBeOff {
 		phases = append(phases, p.switchTo("power off for "+of, driver.Off))
@@ -157,8 +157,8 @@ func (j *job) awayFrom(network model.Network) func() bool {
 
 func (j *job) connect(network model.Network, mustBeOff bool) []engine.Phase {
 	of := fmt.Sprintf("the %s network", network)
-	join := j.persistent("join "+of, func(ctx context.Context) error { return j.join(ctx, network, mustBeOff) })
-	await := j.persist("await "+of, func(ctx context.Context) (model.Outcome, error) {
+	join := j.cloudAction("join "+of, func(ctx context.Context) error { return j.join(ctx, network, mustBeOff) })
+	await := j.cloudPhase("await "+of, func(ctx context.Context) (model.Outcome, error) {
 		if j.Fabric == nil {
 			return model.Outcome{}, ErrNoNeutron
 		}
@@ -197,7 +197,7 @@ func (j *job) join(ctx context.Context, network model.Network, mustBeOff bool) e
 			return model.DeviceFailed.Errorf("the machine has been powered on, so it cannot be moved to the %s network", network)
 		}
 	}
-	if err := j.intend(ctx, network); err != nil {
+	if err := j.commitNetworkIntent(ctx, network); err != nil {
 		return err
 	}
 	made, err := j.Fabric.Join(ctx, w, network, boot)
@@ -210,8 +210,8 @@ func (j *job) join(ctx context.Context, network model.Network, mustBeOff bool) e
 	return err
 }
 
-// intend makes it durable that the node has ports which need tidying up.
-func (j *job) intend(ctx context.Context, network model.Network) error {
+// commitNetworkIntent makes it durable that the node has ports which need tidying up.
+func (j *job) commitNetworkIntent(ctx context.Context, network model.Network) error {
 	state := model.NetworkState{On: network}
 	if j.Node.Network == state {
 		return nil
@@ -225,7 +225,7 @@ func (j *job) bootOptions(ctx context.Context, network model.Network) ([]opensta
 	if j.Config.DHCP.Provider != "neutron" || boot.Payload.Loader == "" || (network == model.TenantNetwork && boot.InRamdisk) {
 		return nil, nil
 	}
-	way, err := wayOf(j.machine)
+	method, err := bootMethodOf(j.machine)
 	if err != nil {
 		return nil, err
 	}
@@ -237,36 +237,36 @@ func (j *job) bootOptions(ctx context.Context, network model.Network) ([]opensta
 	if err != nil {
 		return nil, err
 	}
-	return neutron.Boot{Server: j.BootServer, Loader: boot.Payload.Loader, Firmware: way.Firmware, OverHTTP: device == model.BootHTTP}.Options()
+	return neutron.Boot{Server: j.BootServer, Loader: boot.Payload.Loader, Firmware: method.Firmware, OverHTTP: device == model.BootHTTP}.Options()
 }
 
 // leaveNetwork takes away the ports that must not outlast the operation. That
 // needs no power-off, since it shows the machine nothing new.
 func (j *job) leaveNetwork() engine.Phase {
-	phase := j.persistent("leave the network", j.leave)
+	phase := j.cloudAction("leave the network", j.leave)
 	phase.When = func() bool { return j.Node.Network.Temporary() }
 	return phase
 }
 
 func (j *job) leave(ctx context.Context) error {
 	w, err := j.wiring(ctx, j.Node)
-	if err == nil {
-		err = j.intend(ctx, j.Node.Network.On)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = j.Fabric.Leave(ctx, w)
+	if err := j.commitNetworkIntent(ctx, j.Node.Network.On); err != nil {
+		return err
 	}
-	if err == nil {
-		// The phases that follow must see it, so it cannot wait for their commit.
-		j.Write(neutron.Left)
-		err = j.Commit(ctx)
+	if err := j.Fabric.Leave(ctx, w); err != nil {
+		return err
 	}
-	return err
+	// The phases that follow must see it, so it cannot wait for their commit.
+	j.Write(neutron.Left)
+	return j.Commit(ctx)
 }
 
 // releaseVIFs ends an instance's hold on the tenant's ports.
 func (j *job) releaseVIFs() engine.Phase {
-	phase := j.persistent("release the tenant's ports", func(ctx context.Context) error {
+	phase := j.cloudAction("release the tenant's ports", func(ctx context.Context) error {
 		if err := j.leave(ctx); err != nil {
 			return err
 		}

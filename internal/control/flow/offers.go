@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/control/machine"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -86,6 +87,35 @@ func outOfBand(m *machine.Machine, work lifecycle.Work, step model.Step) (driver
 	return driver.Step{}, false
 }
 
+// driverOffers lists the out-of-band steps that a machine has for a kind of work.
+func driverOffers(m *machine.Machine, work lifecycle.Work) []Offer {
+	var offers []Offer
+	for _, kind := range StepInterfaces() {
+		stepper, ok := machine.Has[driver.Stepper](m, kind)
+		if !ok {
+			continue
+		}
+		for _, s := range stepper.Steps() {
+			priority, fits := s.Priority[work]
+			if !fits {
+				continue
+			}
+			step := model.Step{
+				Interface: kind, Name: s.Name, Priority: priority, Abortable: s.Abortable,
+				Source: string(kind) + " interface " + *m.Node.Interfaces.Of(kind), PrioritySource: byDefault,
+			}
+			if work == lifecycle.CleanWork {
+				step.PrioritySource = cmp.Or(s.PrioritySource, byDefault)
+			}
+			if s.ErasesAll {
+				step.Erases = string(proto.ErasesAll)
+			}
+			offers = append(offers, Offer{Step: step, ArgsInfo: s.Args, anyArgs: s.AnyArgs, check: s.Check, halfMissing: s.AlsoInBand})
+		}
+	}
+	return offers
+}
+
 // offers lists every step that a machine has for a kind of work, with the
 // configured priorities. inBand is what its agent offers, if that is known.
 func (f *Flows) offers(m *machine.Machine, work lifecycle.Work, inBand []Offer) ([]Offer, error) {
@@ -93,24 +123,7 @@ func (f *Flows) offers(m *machine.Machine, work lifecycle.Work, inBand []Offer) 
 	if work == lifecycle.DeployWork {
 		all = coreOffers(m.Method(model.DeployInterface))
 	}
-	for _, kind := range StepInterfaces() {
-		stepper, ok := machine.Has[driver.Stepper](m, kind)
-		if !ok {
-			continue
-		}
-		for _, s := range stepper.Steps() {
-			if priority, fits := s.Priority[work]; fits {
-				source := byDefault
-				if work == lifecycle.CleanWork {
-					source = cmp.Or(s.PrioritySource, byDefault)
-				}
-				all = append(all, Offer{ArgsInfo: s.Args, anyArgs: s.AnyArgs, check: s.Check, halfMissing: s.AlsoInBand, Step: model.Step{
-					Interface: kind, Name: s.Name, Priority: priority, Abortable: s.Abortable,
-					Source: string(kind) + " interface " + *m.Node.Interfaces.Of(kind), PrioritySource: source,
-				}})
-			}
-		}
-	}
+	all = append(all, driverOffers(m, work)...)
 	for _, offer := range inBand {
 		half := slices.IndexFunc(all, func(o Offer) bool { return o.halfMissing && o.ID() == offer.ID() })
 		switch _, taken := findOffer(all, offer.Step); {
@@ -205,6 +218,9 @@ func (o Offer) accept(step model.Step) (model.Step, error) {
 			return step, model.Invalid.Errorf("the step %s cannot run: %w", step.ID(), err)
 		}
 	}
-	step.Abortable, step.InBand, step.RebootAfter = o.Abortable, o.InBand, o.RebootAfter
+	step.Abortable = o.Abortable
+	step.InBand = o.InBand
+	step.RebootAfter = o.RebootAfter
+	step.Erases = o.Erases
 	return step, nil
 }

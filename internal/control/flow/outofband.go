@@ -104,7 +104,7 @@ func (j *job) powerForScript(ctx context.Context, m *machine.Machine, step model
 	asked := func(targets ...model.PowerTarget) func() bool {
 		return func() bool { return slices.Contains(targets, model.PowerTarget(j.Op.Journal.Text("power"))) }
 	}
-	p, err := j.powerer(ctx, m, nil)
+	p, err := j.powerControl(ctx, m, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (j *job) rebootForScript(ctx context.Context, step model.Step) ([]engine.Ph
 	if err != nil {
 		return nil, err
 	}
-	p, err := j.powerer(ctx, j.machine, j.aimAtPayload)
+	p, err := j.powerControl(ctx, j.machine, j.bootFromPayload)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,8 @@ func (p *planner) requestedPlan(ctx context.Context, offers []Offer) (Plan, erro
 		if err != nil {
 			return Plan{}, err
 		}
-		plan.Steps, plan.Complete = append(plan.Steps, steps...), plan.Complete && known
+		plan.Steps = append(plan.Steps, steps...)
+		plan.Complete = plan.Complete && known
 	}
 	return plan, nil
 }
@@ -168,8 +169,8 @@ func (j *job) setPlan(steps []model.Step) {
 	if j.Op.Work != lifecycle.CleanWork {
 		closing = stepResume
 	}
-	j.Op.Plan = slices.Concat(j.Op.Plan[:j.Op.Cursor+1], steps, own(closing))
-	j.endOnNeutron(stepLeaveNetwork)
+	j.Op.Plan = slices.Concat(j.Op.Plan[:j.Op.Cursor+1], steps, internalSteps(closing))
+	j.appendNeutronStep(stepLeaveNetwork)
 }
 
 // plan is the first step of a clean, a deploy or a service.
@@ -194,7 +195,7 @@ func (j *job) plan(ctx context.Context) error {
 	j.prefetch(ctx)
 	// A deploy asks the agent in its own step, after those of higher priority.
 	if !plan.Complete && j.Op.Work != lifecycle.DeployWork {
-		plan.Steps = own(stepListInBand)
+		plan.Steps = internalSteps(stepListInBand)
 	}
 	j.setPlan(plan.Steps)
 	return nil
@@ -202,7 +203,7 @@ func (j *job) plan(ctx context.Context) error {
 
 // listInBand boots the agent, asks for its steps, and plans the rest anew.
 func (j *job) listInBand(ctx context.Context) ([]engine.Phase, error) {
-	list := j.talk("list the agent's steps", model.Repeat, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
+	list := j.agentPhase("list the agent's steps", model.Repeat, func(ctx context.Context, agent *agentclient.Client) (model.Outcome, error) {
 		offers, version, err := j.agentOffers(ctx, agent, j.Node, j.Op.Work)
 		if err != nil {
 			return model.Outcome{}, err
@@ -221,6 +222,5 @@ func (j *job) listInBand(ctx context.Context) ([]engine.Phase, error) {
 		j.setPlan(plan.Steps[done+1:])
 		return model.Outcome{}, nil
 	})
-	list.Preparatory, list.Interruptible = true, true
-	return j.withAgent(ctx, list)
+	return j.withAgent(ctx, preparatory(list))
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// powerer makes the phases that change one machine's power: the job's own or
+// powerControl makes the phases that change one machine's power: the job's own or
 // one of its children's.
-type powerer struct {
+type powerControl struct {
 	job     *job
 	machine *machine.Machine
 	supply  machine.Supply
-	// aim, if set, chooses the boot device. It runs just before each command
+	// selectBoot, if set, chooses the boot device. It runs just before each command
 	// that starts the machine, because a BMC may forget the choice within a minute.
-	aim func(context.Context) error
+	selectBoot func(context.Context) error
 }
 
 // powerProgress is the checkpoint of a power phase.
@@ -34,26 +34,26 @@ type powerProgress struct {
 	AskingOver bool      `json:"asking_over,omitempty"`
 }
 
-func (j *job) powerer(ctx context.Context, m *machine.Machine, aim func(context.Context) error) (*powerer, error) {
+func (j *job) powerControl(ctx context.Context, m *machine.Machine, selectBoot func(context.Context) error) (*powerControl, error) {
 	supply, err := m.Supply(ctx)
-	return &powerer{j, m, supply, aim}, err
+	return &powerControl{j, m, supply, selectBoot}, err
 }
 
-func (p *powerer) prepare(ctx context.Context, command driver.PowerCommand) func() error {
-	if p.aim == nil || machine.StateAfter(command) == model.PowerOff {
+func (p *powerControl) prepare(ctx context.Context, command driver.PowerCommand) func() error {
+	if p.selectBoot == nil || machine.StateAfter(command) == model.PowerOff {
 		return nil
 	}
-	return func() error { return p.aim(ctx) }
+	return func() error { return p.selectBoot(ctx) }
 }
 
-func (p *powerer) stop(command driver.PowerCommand) engine.Phase {
+func (p *powerControl) stop(command driver.PowerCommand) engine.Phase {
 	return p.switchTo("power off", command)
 }
 
-func (p *powerer) start() engine.Phase { return p.switchTo("power on", driver.On) }
+func (p *powerControl) start() engine.Phase { return p.switchTo("power on", driver.On) }
 
 // switchTo can be repeated, since it looks at the power state before it acts.
-func (p *powerer) switchTo(name string, command driver.PowerCommand) engine.Phase {
+func (p *powerControl) switchTo(name string, command driver.PowerCommand) engine.Phase {
 	j := p.job
 	return engine.Phase{Name: name, Crash: model.Repeat, Run: func(ctx context.Context) (model.Outcome, error) {
 		var progress powerProgress
@@ -95,7 +95,7 @@ func (p *powerer) switchTo(name string, command driver.PowerCommand) engine.Phas
 	}}
 }
 
-func (p *powerer) record(ctx context.Context, state model.PowerState) error {
+func (p *powerControl) record(ctx context.Context, state model.PowerState) error {
 	if p.machine != p.job.machine {
 		return p.machine.RecordPower(ctx, state)
 	}
@@ -105,7 +105,7 @@ func (p *powerer) record(ctx context.Context, state model.PowerState) error {
 
 // reboot returns the phases of a restart. A reset leaves no trace that could
 // be observed after a crash, so the caller says whether a second is harmless.
-func (p *powerer) reboot(soft bool, afterCrash model.Recovery) []engine.Phase {
+func (p *powerControl) reboot(soft bool, afterCrash model.Recovery) []engine.Phase {
 	if !p.supply.Resets() {
 		if soft {
 			return []engine.Phase{p.stop(driver.SoftOff), p.start()}
@@ -135,7 +135,7 @@ func (p *powerer) reboot(soft bool, afterCrash model.Recovery) []engine.Phase {
 }
 
 // toward returns the phases that carry out a power request or power step.
-func (p *powerer) toward(target model.PowerTarget) []engine.Phase {
+func (p *powerControl) toward(target model.PowerTarget) []engine.Phase {
 	switch target {
 	case model.TargetOn:
 		return []engine.Phase{p.start()}
@@ -181,7 +181,7 @@ func (j *job) powerRequest(ctx context.Context) ([]engine.Phase, error) {
 // changePower switches the job's machine, which comes up in whatever payload
 // it is being offered. An operation that waits for the agent so gets a new one.
 func (j *job) changePower(ctx context.Context, target model.PowerTarget) ([]engine.Phase, error) {
-	p, err := j.powerer(ctx, j.machine, j.aimAtPayload)
+	p, err := j.powerControl(ctx, j.machine, j.bootFromPayload)
 	if err != nil {
 		return nil, err
 	}

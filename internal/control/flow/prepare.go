@@ -77,8 +77,8 @@ func (f *Flows) checkInBand(m *machine.Machine, kind model.InterfaceKind, work l
 
 const inBandUnknown = "The agent's steps are not known until its ramdisk runs."
 
-// idleAgentPatience is how long a request waits for an idle agent's steps.
-const idleAgentPatience = 5 * time.Second
+// idleAgentTimeout is how long a request waits for an idle agent's steps.
+const idleAgentTimeout = 5 * time.Second
 
 // liveOffers asks an agent that idles between operations for its steps. It
 // returns nil if there is none to ask.
@@ -87,7 +87,7 @@ func (f *Flows) liveOffers(ctx context.Context, m *machine.Machine, work lifecyc
 	if n.State.Passing() || !f.trustsIdleAgent(m) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, idleAgentPatience)
+	ctx, cancel := context.WithTimeout(ctx, idleAgentTimeout)
 	defer cancel()
 	agent, err := f.agentOf(ctx, n)
 	if err != nil {
@@ -107,7 +107,8 @@ func (f *Flows) Offers(ctx context.Context, n *model.Node, work lifecycle.Work) 
 	p := &planner{Flows: f, machine: m, work: work}
 	var notes []string
 	if p.hasAgent() {
-		if p.inBand = f.liveOffers(ctx, m, work); p.inBand == nil {
+		p.inBand = f.liveOffers(ctx, m, work)
+		if p.inBand == nil {
 			notes = append(notes, inBandUnknown)
 		}
 	}

@@ -11,7 +11,8 @@ import (
 // Project implements engine.Flow.
 func (f *Flows) Project(n *model.Node, op *model.Operation) {
 	if op.Work == lifecycle.PowerWork {
-		if n.TargetPowerState = model.PowerOn; op.Request.Power == model.TargetOff || op.Request.Power == model.TargetSoftOff {
+		n.TargetPowerState = model.PowerOn
+		if op.Request.Power == model.TargetOff || op.Request.Power == model.TargetSoftOff {
 			n.TargetPowerState = model.PowerOff
 		}
 		return
@@ -109,7 +110,8 @@ func (f *Flows) Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*mod
 		request.From = lifecycle.Deleting
 		return NewOperation(lifecycle.CleanWork, request), nil
 	default:
-		n.State, n.TargetState = Destination(n, op.Request), ""
+		n.State = Destination(n, op.Request)
+		n.TargetState = ""
 		ClearProgress(n)
 	}
 	return nil, nil
@@ -130,7 +132,9 @@ func fail(n *model.Node, op *model.Operation) {
 		}
 		return
 	}
-	n.State, n.LastError, n.Agent = op.Work.Stages().Failed, b.Message, model.AgentSession{}
+	n.State = op.Work.Stages().Failed
+	n.LastError = b.Message
+	n.Agent = model.AgentSession{}
 	if slices.Contains([]lifecycle.State{lifecycle.Enroll, lifecycle.Error}, n.State) {
 		n.TargetState = ""
 	}

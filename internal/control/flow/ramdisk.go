@@ -30,15 +30,21 @@ func (j *job) keepLiveAgent(ctx context.Context) {
 	if session == (model.AgentSession{}) {
 		return
 	}
-	if j.trustsIdleAgent(j.machine) && session.Ready() && time.Since(session.LastHeartbeat) < j.Config.Deploy.FastTrackTimeout {
-		if agent, err := j.agent(ctx); err == nil {
-			if _, err = agent.Commands(ctx); err == nil {
-				j.Update(func(n *model.Node) { n.Boot.InRamdisk = true })
-				return
-			}
-		}
+	recent := session.Ready() && time.Since(session.LastHeartbeat) < j.Config.Deploy.FastTrackTimeout
+	if j.trustsIdleAgent(j.machine) && recent && j.agentAnswers(ctx) {
+		j.Update(func(n *model.Node) { n.Boot.InRamdisk = true })
+		return
 	}
 	j.endSession()
+}
+
+func (j *job) agentAnswers(ctx context.Context) bool {
+	agent, err := j.agent(ctx)
+	if err != nil {
+		return false
+	}
+	_, err = agent.Commands(ctx)
+	return err == nil
 }
 
 // withAgent puts the phases that bring up the agent before others.
@@ -154,16 +160,17 @@ func (j *job) leaveRamdisk(ctx context.Context) ([]engine.Phase, error) {
 	// ironic-python-agent asks for its token only after it has posted its inventory.
 	if j.FastTrack(j.Node) && (j.Node.Agent.TokenHash != "" || j.Op.Work == lifecycle.InspectWork) {
 		// If the machine is restarted, it should come back as a plain agent.
-		return []engine.Phase{logs, j.persistent("keep the agent", func(ctx context.Context) error {
+		return []engine.Phase{logs, j.cloudAction("keep the agent", func(ctx context.Context) error {
 			// An image keeps its URL for as long as it is in the drive.
 			payload, err := j.agentPayload(j.machine, lifecycle.CleanWork)
 			if err != nil || payload.Keys != "" {
 				return err
 			}
-			if err = j.fetchCloudFiles(ctx, payload, true); err == nil {
-				j.Update(func(n *model.Node) { n.Boot.Payload = payload })
+			if err := j.fetchCloudFiles(ctx, payload, true); err != nil {
+				return err
 			}
-			return err
+			j.Update(func(n *model.Node) { n.Boot.Payload = payload })
+			return nil
 		})}, nil
 	}
 	stop, err := j.stopRamdisk(ctx)
@@ -173,7 +180,7 @@ func (j *job) leaveRamdisk(ctx context.Context) ([]engine.Phase, error) {
 // stopRamdisk powers off a machine that has no instance to go back to, or
 // resets it if it must stay on.
 func (j *job) stopRamdisk(ctx context.Context) ([]engine.Phase, error) {
-	p, err := j.powerer(ctx, j.machine, j.releaseMedium)
+	p, err := j.powerControl(ctx, j.machine, j.releaseMedium)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +205,7 @@ func (j *job) abandonRamdisk(ctx context.Context) ([]engine.Phase, error) {
 	if j.Op.Breakdown.Halted || (work != lifecycle.DeployWork && work != lifecycle.InspectWork && work != lifecycle.RescueWork) {
 		return phases, nil
 	}
-	p, err := j.powerer(ctx, j.machine, nil)
+	p, err := j.powerControl(ctx, j.machine, nil)
 	if err != nil || p.supply.NeverOff != nil {
 		return phases, err
 	}

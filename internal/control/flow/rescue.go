@@ -17,7 +17,7 @@ func (j *job) rescue(ctx context.Context) ([]engine.Phase, error) {
 	j.Conceal(j.Op.Request.RescueHash)
 	params := proto.RescueParams{Password: j.Op.Request.RescueHash, Hashed: true}
 	// If the agent is silent after a crash, nobody knows whether a login works.
-	finalize := j.farewell("set the password", proto.CommandFinalizeRescue, params, engine.ErrHalt)
+	finalize := j.lastAgentCommand("set the password", proto.CommandFinalizeRescue, params, engine.ErrHalt)
 	// The agent has ended by then, and the system that it leaves must stay up.
 	handOver := when(j.awayFrom(model.TenantNetwork), j.connect(model.TenantNetwork, false)...)
 	return j.withAgent(ctx, append([]engine.Phase{finalize, j.dismissAgent()}, handOver...)...)

@@ -34,7 +34,8 @@ func (f *Flows) chooseCleaning(r store.Reader, n *model.Node, request *model.Req
 	if err := UseRunbook(n, runbook, f.Config.Conductor.RunbookValidateTraits, request); err != nil {
 		return err
 	}
-	if request.Steps, _ = f.withoutDisallowed(lifecycle.CleanWork, request.Steps); len(request.Steps) == 0 {
+	request.Steps, _ = f.withoutDisallowed(lifecycle.CleanWork, request.Steps)
+	if len(request.Steps) == 0 {
 		return model.Invalid.Errorf("[api]disallow_clean_steps leaves no step of the runbook %s", runbook.Name)
 	}
 	return nil

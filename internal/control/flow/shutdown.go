@@ -25,7 +25,7 @@ func (j *job) keepsDisks() bool {
 }
 
 // instanceMayRun reports whether the machine may be running a system that should be shut down in order.
-func (p *powerer) instanceMayRun() bool {
+func (p *powerControl) instanceMayRun() bool {
 	j, boot := p.job, p.machine.Node.Boot
 	switch {
 	case p.machine != j.machine:
@@ -40,7 +40,7 @@ func (p *powerer) instanceMayRun() bool {
 
 // shutDown asks the system to power off. It returns a pause while there is
 // time left for that. Otherwise it notes in progress that the asking is over.
-func (p *powerer) shutDown(ctx context.Context, progress *powerProgress) (model.Outcome, error) {
+func (p *powerControl) shutDown(ctx context.Context, progress *powerProgress) (model.Outcome, error) {
 	j := p.job
 	if progress.AskedAt.IsZero() {
 		progress.AskedAt = model.Now()
@@ -69,7 +69,7 @@ func (p *powerer) shutDown(ctx context.Context, progress *powerProgress) (model.
 // askToRestart returns the phases that ask the system of a machine which is
 // never powered off to restart into the ramdisk. Power reads "on" throughout, so
 // only the agent's call shows that it did. Without one, the caller resets it.
-func (p *powerer) askToRestart() []engine.Phase {
+func (p *powerControl) askToRestart() []engine.Phase {
 	j := p.job
 	ask := repeat("ask the system to restart", func(ctx context.Context) error {
 		if err := j.forgetScriptFetch(ctx); err != nil {

@@ -31,9 +31,10 @@ func (j *job) prepareRAID(step *model.Step, params *proto.StepParams) (err error
 	case proto.StepCreateRAID:
 		// ironic-python-agent takes no arguments, and with no target reports success.
 		params.Node.TargetRAIDConfig, err = proto.FilterRAID(params.Node.TargetRAIDConfig, json.RawMessage(step.Args.JSON()))
-		if step.Args = ""; err != nil {
+		if err != nil {
 			return model.Invalid.Errorf("%w", err)
 		}
+		step.Args = ""
 	case proto.StepApplyRAID:
 		if planner, ok := machine.Has[driver.RAIDPlanner](j.machine, model.RAIDInterface); ok {
 			return planner.CheckRAID(step.Args.Object("raid_config"))
@@ -50,8 +51,9 @@ func (j *job) keepRAID(step model.Step, command proto.Command) error {
 	switch step.Name {
 	case proto.StepDeleteRAID:
 		j.Update(func(n *model.Node) {
+			n.RAIDConfig = ""
 			// Any other hint still names a disk.
-			if n.RAIDConfig = ""; strings.HasPrefix(n.Properties.Object("root_device").Text("name"), "/dev/md") {
+			if strings.HasPrefix(n.Properties.Object("root_device").Text("name"), "/dev/md") {
 				n.Properties = n.Properties.Without("root_device")
 			}
 		})

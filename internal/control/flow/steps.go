@@ -64,7 +64,7 @@ func (j *job) childPhases(ctx context.Context, step model.Step) ([]engine.Phase,
 	})
 	free.Preparatory = true
 	if target := powerTarget(step.Name); target != "" {
-		p, err := j.powerer(ctx, child, nil)
+		p, err := j.powerControl(ctx, child, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 // Transferred returns how far the agent last said that it had come with the
 // operation's step, or nil.
 func Transferred(op *model.Operation) *proto.Progress {
-	var mark commandMark
+	var mark commandCheckpoint
 	if op.Checkpoint.Decode(&mark) != nil || mark.ID == "" {
 		return nil
 	}

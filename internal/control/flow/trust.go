@@ -37,12 +37,12 @@ func (f *Flows) trustsIdleAgent(m *machine.Machine) bool {
 	if !f.FastTrack(m.Node) || session.Contest != "" {
 		return false
 	}
-	way, err := wayOf(m)
+	method, err := bootMethodOf(m)
 	if err != nil {
 		return false
 	}
-	byScript := way.loader != "" && f.Config.Agent.RequireScript
-	byMedium := way.image && m.Target.Info.Text("deploy_iso") == ""
+	byScript := method.loader != "" && f.Config.Agent.RequireScript
+	byMedium := method.image && m.Target.Info.Text("deploy_iso") == ""
 	return session.Proven() || (!byScript && !byMedium)
 }
 

@@ -52,7 +52,7 @@ func (j *job) planVerifySteps() error {
 	}
 	steps, err := defaultSteps(offers)
 	if len(steps) > 0 {
-		j.Op.Plan = slices.Concat(j.Op.Plan, steps, own(stepVerify))
+		j.Op.Plan = slices.Concat(j.Op.Plan, steps, internalSteps(stepVerify))
 	}
 	return err
 }
@@ -165,7 +165,7 @@ func mergeFirmware(records []model.FirmwareRecord, found []model.Firmware) []mod
 func NewBootChange(want driver.BootSettings, request model.Request, thenOff bool) *model.Operation {
 	op := NewOperation(lifecycle.PowerWork, request)
 	await := model.Step{Interface: model.ManagementInterface, Name: driver.AwaitBootStep, Args: model.NewObject(want)}
-	op.Plan = slices.Concat(own(stepAwaitUpdates), op.Plan, []model.Step{await}, own(stepVerify))
+	op.Plan = slices.Concat(internalSteps(stepAwaitUpdates), op.Plan, []model.Step{await}, internalSteps(stepVerify))
 	if thenOff {
 		op.Plan = append(op.Plan, model.Step{Interface: model.PowerInterface, Name: "power_off"})
 	}

@@ -113,7 +113,7 @@ func (m *Machine) Switch(ctx context.Context, command driver.PowerCommand, s *Sw
 	if err := m.CheckCommand(ctx, command); err != nil {
 		return false, err
 	}
-	relatives, err := m.goFirst(ctx, command)
+	relatives, err := m.relativesFirst(ctx, command)
 	if err != nil {
 		return false, err
 	}
@@ -127,21 +127,25 @@ func (m *Machine) Switch(ctx context.Context, command driver.PowerCommand, s *Sw
 	return m.switchAlone(ctx, command, s, prepare)
 }
 
-// goFirst lists the nodes that must obey command before this one, in order.
-func (m *Machine) goFirst(ctx context.Context, command driver.PowerCommand) ([]*model.Node, error) {
+// relativesFirst lists the nodes that must obey command before this one, in order.
+func (m *Machine) relativesFirst(ctx context.Context, command driver.PowerCommand) ([]*model.Node, error) {
 	if command != driver.On {
 		supply, err := m.Supply(ctx)
 		return supply.Fed, err
 	}
 	var parents []*model.Node
-	for n := m.Node; len(parents) < MaxDepth; parents = slices.Insert(parents, 0, n) {
-		fed, err := fedByParent(n)
+	child := m.Node
+	for len(parents) < MaxDepth {
+		fed, err := fedByParent(child)
 		if err != nil || !fed {
 			return parents, err
 		}
-		if n, err = store.Nodes.Get(m.binder.Store.Read(ctx), n.Parent); err != nil {
+		parent, err := store.Nodes.Get(m.binder.Store.Read(ctx), child.Parent)
+		if err != nil {
 			return nil, err
 		}
+		parents = slices.Insert(parents, 0, parent)
+		child = parent
 	}
 	return parents, nil
 }

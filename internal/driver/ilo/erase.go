@@ -41,7 +41,7 @@ func parsePatterns(args model.Object) (map[string]string, error) {
 
 func (d *Driver) eraseStep() driver.Step {
 	return driver.Step{
-		Name: "erase_devices", Priority: cleanOnly(), Check: redfish.Checks(parsePatterns), Script: d.eraseDrives,
+		Name: "erase_devices", ErasesAll: true, Priority: cleanOnly(), Check: redfish.Checks(parsePatterns), Script: d.eraseDrives,
 		Args: map[string]model.Arg{"erase_pattern": {Description: "An object with hdd (overwrite, crypto or zero) and ssd (block, crypto or zero). Default: overwrite and block."}},
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// aimAtPayload makes the next boot load the node's payload, if it has one. It
+// bootFromPayload makes the next boot load the node's payload, if it has one. It
 // runs just before the machine starts.
-func (j *job) aimAtPayload(ctx context.Context) error {
+func (j *job) bootFromPayload(ctx context.Context) error {
 	boot := j.Node.Boot
 	if boot.Payload == (model.Payload{}) {
 		if err := j.checkInstanceMayStart(); err != nil {
@@ -85,8 +85,8 @@ func (j *job) setBootDevice(ctx context.Context, device model.BootDevice, persis
 	return err
 }
 
-// aimAtDisk makes every boot from now on load the instance on the disk.
-func (j *job) aimAtDisk(ctx context.Context) error {
+// bootFromDisk makes every boot from now on load the instance on the disk.
+func (j *job) bootFromDisk(ctx context.Context) error {
 	device, err := j.withdrawPayload(ctx, j.Node.Agent.Ready())
 	if err != nil {
 		return err
