@@ -13,6 +13,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
 	"github.com/ingot-metal/ingot/internal/cli"
 	"github.com/ingot-metal/ingot/internal/driver/probe"
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/server"
 )
 
@@ -24,7 +25,7 @@ func main() {
 }
 
 func newRoot() *cobra.Command {
-	root := cli.New()
+	root := cli.NewWith(cli.Vendors{Options: vendors.Options(), InfoPrefixes: vendors.InfoPrefixes()})
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var o doctor.Options
+	o := doctor.Options{ConfigExtensions: a.vendors.Options}
 	// dnsmasq pings an address for three seconds before it offers it.
 	patience := timeout(5 * time.Second)
 	command := a.command("doctor", "Check this host's ports, privileges, boot files and network, and the BMCs",

@@ -18,6 +18,7 @@ const anyFormat = "any-format"
 
 // app holds the flags that every command shares.
 type app struct {
+	vendors    Vendors
 	url, cloud string
 	format     format
 }
@@ -29,9 +30,20 @@ type session struct {
 	*printer
 }
 
+// Vendors is what the commands know of the vendors' drivers, which they do not import.
+type Vendors struct {
+	// Options are the extensions for config.Load.
+	Options []any
+	// InfoPrefixes are what their keys of driver_info begin with.
+	InfoPrefixes []string
+}
+
 // New returns the root command, to which the caller may add others.
-func New() *cobra.Command {
-	a := &app{format: formatTable}
+func New() *cobra.Command { return NewWith(Vendors{}) }
+
+// NewWith is New for a program that has vendors' drivers.
+func NewWith(vendors Vendors) *cobra.Command {
+	a := &app{format: formatTable, vendors: vendors}
 	root := group("ingot", "Provision bare-metal machines", a.certificateCommand(), a.eventsCommand(), a.doctorCommand())
 	root.AddCommand(a.fleetCommands()...)
 	root.Example = `  ingot node create --name web1 --driver fake-hardware --mac 52:54:00:12:34:56

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -26,13 +27,6 @@ var deliveries = []delivery{
 	{[]string{"redfish_password"}, []route{
 		{"redfish_address", sameAddress}, {"redfish_verify_ca", noLessVerified}, {"redfish_tls_minimum_version", noOlderTLS},
 	}},
-	{[]string{"ilo_password", "ilo_change_password"}, []route{
-		{"ilo_address", sameAddress}, {"client_port", never},
-		{"ilo_verify_ca", noLessVerified}, {"ca_file", never}, {"redfish_tls_minimum_version", noOlderTLS},
-	}},
-	{[]string{"irmc_password"}, []route{
-		{"irmc_address", sameAddress}, {"irmc_port", never}, {"irmc_verify_ca", noLessVerified}, {"redfish_tls_minimum_version", noOlderTLS},
-	}},
 	{[]string{"ipmi_password"}, []route{
 		{"ipmi_address", sameAddress},
 		{"ipmi_port", func(before, after string) bool { return before+after == "623" && (before == "" || after == "") }},
@@ -41,6 +35,29 @@ var deliveries = []delivery{
 	}},
 	// The first route is that of driver_info, the second that of instance_info.
 	{[]string{"image_pull_secret"}, []route{{"image_pull_registry", sameAddress}, {"image_source", sameRegistry}}},
+}
+
+// vendorDeliveries returns one for each other PREFIX_address among the keys.
+// Every secret under that prefix is taken to be sent there.
+func vendorDeliveries(keys []string) []delivery {
+	var found []delivery
+	for _, key := range keys {
+		prefix, isAddress := strings.CutSuffix(key, "_address")
+		if !isAddress || prefix == "redfish" || prefix == "ipmi" {
+			continue
+		}
+		d := delivery{routes: []route{
+			{key, sameAddress}, {prefix + "_port", never}, {prefix + "_verify_ca", noLessVerified},
+			{"client_port", never}, {"ca_file", never}, {"redfish_tls_minimum_version", noOlderTLS},
+		}}
+		for _, other := range keys {
+			if strings.HasPrefix(other, prefix+"_") && IsSecretKey(other) {
+				d.secrets = append(d.secrets, other)
+			}
+		}
+		found = append(found, d)
+	}
+	return found
 }
 
 func never(_, _ string) bool { return false }
@@ -80,7 +97,8 @@ func noOlderTLS(before, after string) bool { return before == "1.1" || after == 
 // knows a secret may do that. The objects are a driver_info or an instance_info.
 func Misdirected(field string, before, after Object) map[string]error {
 	found := map[string]error{}
-	for _, d := range deliveries {
+	keys := slices.Sorted(maps.Keys(after.Fields()))
+	for _, d := range slices.Concat(deliveries, vendorDeliveries(keys)) {
 		changed := slices.IndexFunc(d.routes, func(r route) bool {
 			was, is := before.Text(r.key), after.Text(r.key)
 			return was != is && !r.harmless(was, is)

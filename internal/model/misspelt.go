@@ -7,11 +7,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// knownSecrets are those that Ingot reads, and those of Ironic's other drivers
-// that are spelt much like them.
-var knownSecrets = []string{
-	"redfish_password", "ipmi_password", "ilo_password", "ilo_change_password", "irmc_password", "image_pull_secret", "ibmc_password",
-}
+// knownSecrets are those that Ingot reads whatever the vendor.
+var knownSecrets = []string{"redfish_password", "ipmi_password", "image_pull_secret"}
 
 // MisspeltSecret returns the name of the secret that key was probably meant to
 // be, or "". Under such a key a password would be ignored, and often unmasked.
@@ -35,6 +32,12 @@ func MisspeltSecret(key string) string {
 		return prefix + "password"
 	case oneSlipApart(word, "secret"):
 		return prefix + "secret"
+	}
+	// The "_" before the word may be missing too.
+	for cut := len(word) - len("password") + 1; cut >= 1; cut-- {
+		if oneSlipApart(word[cut:], "password") {
+			return prefix + word[:cut] + "_password"
+		}
 	}
 	return ""
 }

@@ -50,7 +50,7 @@ func TestMisspeltSecrets(t *testing.T) {
 	for key, want := range map[string]string{
 		"redfish_pasword": "redfish_password", "redfish_passwrod": "redfish_password", "ipmi_pass": "ipmi_password",
 		"ilo_pwd": "ilo_password", "ipmi_passwd": "ipmi_password", "impi_password": "ipmi_password", "Redfish-Password": "redfish_password",
-		"image_pull_secert": "image_pull_secret", "drac_pasword": "drac_password",
+		"image_pull_secert": "image_pull_secret", "drac_pasword": "drac_password", "acmepasword": "acme_password",
 		"redfish_password": "", "drac_password": "", "ibmc_password": "", "ssh_password": "", "ipmi_port": "", "ipmi_address": "",
 		"boot_secure": "", "vendor_passthru": "", "rescue_password": "", "image_pull_registry": "",
 	} {

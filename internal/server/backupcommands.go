@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -63,7 +64,7 @@ func dataCommand(command *cobra.Command, done string, run func(context.Context, 
 	f.addData(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		// The warnings are about options that only serving needs.
-		c, _, err := config.Load(f.files, os.Environ())
+		c, _, err := config.Load(f.files, os.Environ(), vendors.Options()...)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
@@ -31,7 +32,7 @@ func Command() *cobra.Command {
   ingot serve --data-dir /var/lib/ingot --dhcp-interface eth1 --dhcp-range 192.0.2.50-192.0.2.99`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			c, warnings, err := config.Load(f.files, os.Environ())
+			c, warnings, err := config.Load(f.files, os.Environ(), vendors.Options()...)
 			if err != nil {
 				return err
 			}

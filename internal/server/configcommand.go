@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
@@ -26,7 +27,7 @@ func CheckConfigCommand() *cobra.Command {
 The exit code is 1 if one is unsupported or refused.`,
 		Example: "  ingot config check /etc/ironic/ironic.conf",
 		RunE: func(command *cobra.Command, files []string) error {
-			c, findings, err := config.Check(files, os.Environ())
+			c, findings, err := config.Check(files, os.Environ(), vendors.Options()...)
 			if err != nil {
 				return err
 			}

@@ -16,9 +16,6 @@ import (
 	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
-// choices are the interfaces of a hardware type.
-type choices = map[model.InterfaceKind][]driver.Choice
-
 // hardware composes the hardware types, under Ironic's interface names.
 func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	overIPMI := ipmi.New(ipmi.Options{

@@ -27,6 +27,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/control/monitor"
 	"github.com/ingot-metal/ingot/internal/control/serial"
 	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/server/api"
@@ -116,7 +117,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 	}
 	s.closers = append(s.closers, db.Close)
 
-	machines := &machine.Binder{Store: db, Registry: registry, DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
+	machines := &machine.Binder{Store: db, Registry: registry, QuirksOf: vendors.QuirksOf, DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
 	flows := &flow.Flows{Config: c, Publisher: s.publisher(c), Store: db, Machines: machines, AgentParams: s.agentParams, AgentTransport: opts.Seams.AgentTransport}
 	if err := s.joinCloud(c, flows); err != nil {
 		return nil, err

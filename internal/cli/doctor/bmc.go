@@ -29,37 +29,48 @@ const (
 // A BMC is where a node's controller should answer: over "udp" for IPMI, and otherwise "tcp".
 type BMC struct{ Node, Network, Address string }
 
-// BMCOf finds the BMC in a node's driver_info.
+// BMCOf finds the BMC in a node's driver_info. A hardware type has either keys
+// of its own, under its name without a generation's number, or Redfish's.
 func BMCOf(node, driver string, info model.Object) (BMC, bool) {
-	prefixes := []string{"redfish", "ilo", "irmc", "ipmi"}
+	if driver == "fake-hardware" || driver == "manual-management" {
+		return BMC{}, false
+	}
+	prefixes := []string{strings.TrimRight(driver, "0123456789"), "redfish", "ipmi"}
 	if driver == "ipmi" {
 		prefixes = []string{"ipmi"}
 	}
 	for _, prefix := range prefixes {
-		text := strings.TrimSpace(info.Text(prefix + "_address"))
-		if text == "" || driver == "fake-hardware" || driver == "manual-management" {
-			continue
+		if address := strings.TrimSpace(info.Text(prefix + "_address")); address != "" {
+			return bmcAt(node, prefix, address, info), true
 		}
-		if address, err := netip.ParseAddr(text); err == nil && address.Is6() {
-			text = "[" + text + "]"
-		}
-		if !strings.Contains(text, "://") {
-			text = "https://" + text
-		}
-		bmc, usual := BMC{Node: node, Network: "tcp"}, "443"
-		u, err := url.Parse(text)
-		switch {
-		case err != nil || u.Hostname() == "":
-			return bmc, true
-		case prefix == "ipmi":
-			bmc.Network, usual = "udp", "623"
-		case u.Scheme == "http":
-			usual = "80"
-		}
-		bmc.Address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), info.Text(prefix+"_port"), usual))
-		return bmc, true
 	}
 	return BMC{}, false
+}
+
+// bmcAt reads the address under one prefix. The BMC has no Address if that is not valid.
+func bmcAt(node, prefix, address string, info model.Object) BMC {
+	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
+		address = "[" + address + "]"
+	}
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	bmc := BMC{Node: node, Network: "tcp"}
+	usualPort := "443"
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Hostname() == "":
+		return bmc
+	case prefix == "ipmi":
+		bmc.Network = "udp"
+		usualPort = "623"
+	case u.Scheme == "http":
+		usualPort = "80"
+	case prefix != "redfish":
+		usualPort = cmp.Or(info.Text("client_port"), usualPort)
+	}
+	bmc.Address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), info.Text(prefix+"_port"), usualPort))
+	return bmc
 }
 
 // checkBMCs names each BMC that does not answer, and counts the rest. It sends no login.

@@ -49,6 +49,9 @@ type Options struct {
 	Listen, DataDir, RamdiskDir           string
 	DHCPInterface, DHCPRange, BootAddress string
 
+	// ConfigExtensions are the groups of options that drivers declare.
+	ConfigExtensions []any
+
 	// ServerAnswers is set if an API has answered the caller.
 	ServerAnswers bool
 	BMCs          []BMC
@@ -58,7 +61,7 @@ type Options struct {
 
 // Examine runs every check.
 func Examine(ctx context.Context, o Options) []Finding {
-	c, warnings, err := config.Load(o.Files, o.Environment)
+	c, warnings, err := config.Load(o.Files, o.Environment, o.ConfigExtensions...)
 	if err != nil {
 		return []Finding{found("configuration", Failed, "%v", err)}
 	}

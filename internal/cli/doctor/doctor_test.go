@@ -82,6 +82,8 @@ func TestBMCOf(t *testing.T) {
 		{"redfish", `{"redfish_address":"https://[2001:db8::1]:8443"}`, "tcp [2001:db8::1]:8443"},
 		{"ipmi", `{"ipmi_address":"2001:db8::1","ipmi_port":6230,"redfish_address":"other"}`, "udp [2001:db8::1]:6230"},
 		{"redfish", `{"redfish_address":"https://u:secret@"}`, "tcp "},
+		{"ilo5", `{"ilo_address":"bmc","client_port":8443,"redfish_address":"other"}`, "tcp bmc:8443"},
+		{"acme2", `{"acme_address":"bmc","acme_port":444}`, "tcp bmc:444"},
 		{"fake-hardware", `{"ipmi_address":"bmc"}`, " "},
 	} {
 		if bmc, _ := BMCOf("n", c.driver, model.Object(c.info)); bmc.Network+" "+bmc.Address != c.want {

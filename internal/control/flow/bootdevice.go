@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/ingot-metal/ingot/internal/boot/netboot"
 	"github.com/ingot-metal/ingot/internal/control/machine"
@@ -91,9 +90,7 @@ func (j *job) bootFromDisk(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Lenovo's firmware takes a second change of the boot order, after the entry
-	// that the agent wrote, for damage, and stops at a screen that offers to undo both.
-	if j.machine.Target.BootMode == model.UEFI && strings.HasPrefix(strings.ToLower(j.Node.Properties.Text("vendor")), "lenovo") {
+	if j.machine.Target.BootMode == model.UEFI && j.machine.Quirks().KeepUEFIBootOrder {
 		return nil
 	}
 	return j.setBootDevice(ctx, device, true)

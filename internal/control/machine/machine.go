@@ -16,6 +16,8 @@ type Binder struct {
 	Store           *store.Store
 	Registry        driver.Registry
 	DefaultBootMode model.BootMode
+	// QuirksOf looks up a manufacturer. If it is nil, none has quirks.
+	QuirksOf func(manufacturer string) driver.Quirks
 }
 
 // Machine is a node that can be acted on.
@@ -64,6 +66,14 @@ func (m *Machine) Validate(kinds ...model.InterfaceKind) error {
 		}
 	}
 	return nil
+}
+
+// Quirks returns those of the manufacturer in the node's properties.
+func (m *Machine) Quirks() driver.Quirks {
+	if m.binder.QuirksOf == nil {
+		return driver.Quirks{}
+	}
+	return m.binder.QuirksOf(m.Node.Properties.Text("vendor"))
 }
 
 // Has returns a capability of one of the machine's interfaces, if it is there.

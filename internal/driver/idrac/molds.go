@@ -22,8 +22,12 @@ const (
 	moldTimeout   = 2 * time.Minute
 )
 
-// Molds is the login, if any, for the web server that keeps configurations.
-type Molds struct{ URL, User, Password string }
+// Molds is the group [molds]: the login, if any, for the web server that keeps configurations.
+type Molds struct {
+	URL      string `option:"url" doc:"The web server that the login is for, such as https://molds.example. No other gets it."`
+	User     string `option:"user" doc:"The user for basic authentication at that server."`
+	Password string `option:"password" doc:"That user's password."`
+}
 
 // isFor reports whether the login may go to a location. Whoever may run a step
 // chooses that, and must not get the login by naming a server of its own.

@@ -12,13 +12,12 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // Options holds [ilo], and what the steps need of the server.
 type Options struct {
-	config.ILO
+	Settings
 	// WebCA is the file of authorities that clear_ca_certificates spares, or "".
 	WebCA     string
 	Publisher driver.Publisher

@@ -7,7 +7,6 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
@@ -20,11 +19,11 @@ type Driver struct {
 	// elcm reaches the same BMC with basic authentication, since eLCM does not
 	// know Redfish's sessions.
 	elcm    *redfish.Driver
-	options config.IRMC
+	options Settings
 }
 
 // New returns a driver that shares the logins of base.
-func New(base *redfish.Driver, o config.IRMC) *Driver {
+func New(base *redfish.Driver, o Settings) *Driver {
 	login := redfish.HostLogin{Prefix: "irmc", PortKey: "irmc_port", Port: o.Port}
 	dialect := login.Dialect("iRMC")
 	dialect.Settings["irmc_auth_method"] = "Must be basic. Optional."

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
@@ -186,12 +187,10 @@ func (b bmc) advise(r *report, o overview) {
 			r.Notes = append(r.Notes, text)
 		}
 	}
-	vendor, media := strings.ToLower(r.BMC.Vendor), "redfish-virtual-media"
-	if strings.HasPrefix(vendor, "dell") {
-		r.Node.Driver, media = "idrac", "idrac-redfish-virtual-media"
-	}
-	note(strings.HasPrefix(vendor, "hp"), "For HPE's own steps, use the hardware type ilo5, or ilo before iLO 5, with their driver_info.")
-	note(strings.HasPrefix(vendor, "fujitsu"), "For Fujitsu's own steps, use the hardware type irmc, with its driver_info.")
+	advice := vendors.Of(r.BMC.Vendor).Advice
+	r.Node.Driver = cmp.Or(advice.Type, r.Node.Driver)
+	media := cmp.Or(advice.MediaBoot, "redfish-virtual-media")
+	note(advice.Note != "", advice.Note)
 	note(slices.ContainsFunc(r.Features, func(f feature) bool { return f.Name == virtualMedia && f.Supported != nil && *f.Supported }),
 		"To boot without DHCP, set boot_interface to "+media+".")
 	note(len(r.MACs) == 0, "The BMC lists no MAC address, so give the one of the NIC that boots with --mac.")

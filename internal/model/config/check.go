@@ -35,8 +35,8 @@ type Finding struct {
 }
 
 // Check is Load that goes on past a bad value, and accounts for every option.
-func Check(files, environment []string) (*Config, []Finding, error) {
-	l, findings := newLoader(), []Finding{}
+func Check(files, environment []string, extensions ...any) (*Config, []Finding, error) {
+	l, findings := newLoader(extensions...), []Finding{}
 	last := map[string]int{}
 	err := eachSetting(files, environment, func(origin, group, name, value string) error {
 		l.note(group, name)

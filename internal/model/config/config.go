@@ -15,14 +15,16 @@ type Config struct {
 	InBand
 	Inspection
 	Booting
-	RedfishTypes
-	VendorTypes
+	Redfish Redfish `group:"redfish"`
 	OpenStack
 	IPMI       IPMI       `group:"ipmi"`
 	Console    Console    `group:"console"`
 	SensorData SensorData `group:"sensor_data"`
 	Fake       Fake       `group:"fake"`
 	Ingot      Ingot      `group:"ingot"`
+
+	// extensions point to the groups that other packages declare; see Extension.
+	extensions []any
 }
 
 // Default is the group [DEFAULT].
@@ -34,7 +36,7 @@ type Default struct {
 	BasicAuthUserFile    string   `option:"http_basic_auth_user_file" default:"/etc/ironic/htpasswd" doc:"An htpasswd file with bcrypt hashes. A change takes effect without a restart."`
 	EnabledHardwareTypes []string `option:"enabled_hardware_types" doc:"The hardware types on offer. Default: all."`
 	DefaultResourceClass string   `option:"default_resource_class" doc:"The resource class of a node that is created without one."`
-	WebCA                string   `option:"webserver_verify_ca" doc:"A PEM file of the authorities for HTTPS boot, which the ilo5 step clear_ca_certificates spares. It has no other use."`
+	WebCA                string   `option:"webserver_verify_ca" doc:"A PEM file of the authorities for HTTPS boot, which the step clear_ca_certificates spares. It has no other use."`
 
 	EnabledInterfaces
 	CloudDefaults

@@ -20,8 +20,9 @@ const maxFileSize = 4 << 20
 
 // Load applies the files in order, then the environment. It returns a warning
 // for each option that Ingot does not act on, and fails if that is a restriction.
-func Load(files, environment []string) (c *Config, warnings []string, err error) {
-	l := newLoader()
+// For the extensions, see Defaults.
+func Load(files, environment []string, extensions ...any) (c *Config, warnings []string, err error) {
+	l := newLoader(extensions...)
 	if err := eachSetting(files, environment, l.set); err != nil {
 		return nil, nil, err
 	}
@@ -72,8 +73,8 @@ type loader struct {
 	namesKeystone, namesUserFile bool
 }
 
-func newLoader() *loader {
-	c := Defaults()
+func newLoader(extensions ...any) *loader {
+	c := Defaults(extensions...)
 	return &loader{config: c, options: c.options(), refusals: map[string]error{}}
 }
 

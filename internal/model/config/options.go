@@ -27,11 +27,20 @@ type option struct {
 
 func (o option) String() string { return "[" + o.group + "]" + o.name }
 
-func (c *Config) options() []option { return optionsOf(reflect.ValueOf(c).Elem()) }
+func (c *Config) options() []option {
+	all := optionsOf(reflect.ValueOf(c).Elem())
+	for _, extension := range c.extensions {
+		all = append(all, optionsOf(reflect.ValueOf(extension).Elem())...)
+	}
+	return all
+}
 
 func optionsOf(groups reflect.Value) []option {
 	var all []option
 	for group, members := range groups.Fields() {
+		if !group.IsExported() {
+			continue
+		}
 		if group.Anonymous {
 			all = append(all, optionsOf(members)...)
 			continue
@@ -58,8 +67,12 @@ func (o option) is(group, name string) bool {
 }
 
 // Defaults returns the settings that hold when nothing is configured.
-func Defaults() *Config {
+// Each extension is a struct of further groups, tagged as Config is.
+func Defaults(extensions ...any) *Config {
 	c := &Config{}
+	for _, extension := range extensions {
+		c.extensions = append(c.extensions, reflect.New(reflect.TypeOf(extension)).Interface())
+	}
 	for _, o := range c.options() {
 		if text, ok := o.tag.Lookup("default"); ok {
 			if err := o.set(text); err != nil {
@@ -68,6 +81,18 @@ func Defaults() *Config {
 		}
 	}
 	return c
+}
+
+// Extension returns the values of the groups in T. If c was made without that
+// extension, they are its defaults.
+func Extension[T any](c *Config) T {
+	for _, extension := range c.extensions {
+		if values, ok := extension.(*T); ok {
+			return *values
+		}
+	}
+	var zero T
+	return Extension[T](Defaults(zero))
 }
 
 // set reads one value. Maps gather the entries of repeated values.
@@ -194,10 +219,10 @@ func addPairs[V any](into *map[string]V, text string, parse func(string) (V, err
 }
 
 // Reference describes every option in Markdown.
-func Reference() string {
+func Reference(extensions ...any) string {
 	var b strings.Builder
 	group := ""
-	for _, o := range new(Config).options() {
+	for _, o := range Defaults(extensions...).options() {
 		if o.group != group {
 			group = o.group
 			fmt.Fprintf(&b, "\n## [%s]\n\n| Option | Default | Meaning |\n|---|---|---|\n", group)

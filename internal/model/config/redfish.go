@@ -2,19 +2,6 @@ package config
 
 import "time"
 
-// RedfishTypes holds the groups of Redfish and of the types built on it.
-type RedfishTypes struct {
-	Redfish Redfish `group:"redfish"`
-	Molds   Molds   `group:"molds"`
-}
-
-// Molds is the group [molds], for the steps that import and export an iDRAC's configuration.
-type Molds struct {
-	URL      string `option:"url" doc:"The web server that the login is for, such as https://molds.example. No other gets it."`
-	User     string `option:"user" doc:"The user for basic authentication at that server."`
-	Password string `option:"password" doc:"That user's password."`
-}
-
 // Redfish is the group [redfish].
 type Redfish struct {
 	AuthType                string        `option:"auth_type" default:"auto" choices:"auto,session,basic" doc:"How to log in, unless driver_info.redfish_auth_type says."`

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model/config"
 	"github.com/ingot-metal/ingot/internal/server"
 )
@@ -48,7 +49,7 @@ func Start(t testing.TB, opts Options) *Server {
 	if err := os.WriteFile(file, []byte(opts.Conf), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c, warnings, err := config.Load([]string{file}, nil)
+	c, warnings, err := config.Load([]string{file}, nil, vendors.Options()...)
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("bad configuration: %v %v", err, warnings)
 	}

@@ -29,10 +29,11 @@ function explanation(node, why) {
 
 function details(node) {
   const { cpu_arch: architecture, memory_mb: memory, local_gb: disk } = node.properties;
-  const bmc = Object.entries(node.driver_info).find(([key]) => /^(redfish|ipmi|ilo|irmc|drac)_address$/.test(key));
+  // A hardware type has keys under its own name, without a generation's number, or a protocol's.
+  const bmc = [node.driver.replace(/\d+$/, ''), 'redfish', 'ipmi'].map((prefix) => node.driver_info[`${prefix}_address`]).find(Boolean);
   const search = (word) => word && h('a', { href: link('nodes', { q: word }) }, word);
   return facts(
-    ['UUID', code(node.uuid)], ['Driver', node.driver], ['BMC', code(bmc?.[1])], ['Health', node.health],
+    ['UUID', code(node.uuid)], ['Driver', node.driver], ['BMC', code(bmc)], ['Health', node.health],
     ['Hardware', [architecture, memory > 0 && `${bytes(memory * 2 ** 20)} memory`, disk > 0 && `${bytes(disk * 2 ** 30)} disk`].filter(Boolean).join(', ')],
     ['Boot mode', node.boot_mode && node.boot_mode + (node.secure_boot ? ', secure' : '')],
     ['Class', search(node.resource_class)], ['Traits', node.traits.map((trait) => [search(trait), ' '])],

@@ -1,0 +1,8 @@
+package driver
+
+// Quirks are the ways of a maker's firmware that hold whichever driver a node has.
+type Quirks struct {
+	// KeepUEFIBootOrder says that the boot device must be left alone once the
+	// agent has written a UEFI boot entry.
+	KeepUEFIBootOrder bool
+}
