@@ -13,6 +13,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // An action is a command that sends one request for each node.
@@ -38,7 +39,7 @@ func actions() []action {
 		{use: "maintenance unset NODE...", short: "Take nodes out of maintenance", sample: "web1", route: "DELETE /maintenance", result: "out of maintenance"},
 		{use: "boot device set NODE... DEVICE", short: "Choose what nodes boot from, such as pxe, disk or cdrom", sample: "web1 pxe",
 			route: "PUT /management/boot_device", members: []string{"boot_device"}, result: "boot device set",
-			fields: []field{{flag: "persistent", kind: switchField, about: "for every boot, not only the next"}}},
+			fields: []field{{flag: "persistent", kind: schema.SwitchInput, about: "for every boot, not only the next"}}},
 		{use: "boot mode set NODE... MODE", short: "Switch nodes to uefi or bios, which may reboot them", sample: "web1 uefi",
 			route: "PUT /states/boot_mode", members: []string{"target"}, result: "boot mode accepted", harm: "change the boot mode of, and may reboot,"},
 		{use: "secure boot on NODE...", short: "Turn secure boot on, which may reboot nodes", sample: "web1",
@@ -52,7 +53,7 @@ func actions() []action {
 		{use: "vmedia attach NODE... TYPE URL", short: "Have the BMC attach an image as a cdrom, disk or floppy", sample: "web1 cdrom http://192.0.2.1/tools.iso",
 			route: "POST /vmedia", members: []string{"device_type", "image_url"}, result: "attached"},
 		{use: "vmedia detach NODE...", short: "Detach virtual media", sample: "web1 --device-type cdrom", route: "DELETE /vmedia", result: "detached",
-			fields: []field{{flag: "device-type", name: "device_types", kind: listField, about: "the type to detach in place of all"}}},
+			fields: []field{{flag: "device-type", name: "device_types", kind: schema.ListInput, about: "the type to detach in place of all"}}},
 		{use: "vif attach NODE... VIF", short: "Record a virtual interface on a node", sample: "web1 vif1",
 			route: "POST /vifs", members: []string{"id"}, result: "attached",
 			fields: []field{{flag: "port-uuid", about: "the `PORT` that carries it"}, {flag: "portgroup-uuid", about: "the `UUID` of the port group that carries it"}}},

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
@@ -38,7 +39,7 @@ type outcome struct {
 	ident, before string
 	// seen is the node as it was chosen, and plan what the user agreed to. Either may be nil.
 	seen *client.Node
-	plan *client.Plan
+	plan *wire.Plan
 	err  error
 }
 

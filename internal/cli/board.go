@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 )
 
 const (
@@ -98,11 +99,11 @@ func (s *session) watcher(ctx context.Context, label string) func(*client.Node) 
 	}
 }
 
-func describeProgress(p *client.Progress) string {
+func describeProgress(p *wire.Progress) string {
 	var parts []string
 	for i, step := range p.Steps {
 		if step.State == "running" {
-			parts = append(parts, fmt.Sprintf("step %d of %d, %s", i+1, len(p.Steps), strings.TrimPrefix(step.Interface+"."+step.Step, ".")))
+			parts = append(parts, fmt.Sprintf("step %d of %d, %s", i+1, len(p.Steps), strings.TrimPrefix(string(step.Interface)+"."+step.Step, ".")))
 		}
 	}
 	if p.TidyingUp {

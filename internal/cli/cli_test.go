@@ -133,8 +133,8 @@ POST /v1/ports {"address":"52:54:00:ab:00:01","node_uuid":"u"}`, "name text"},
 		{"node show n", getNode, `extra {"a":"text"} name text provision_state`},
 		{"node delete n n", "DELETE /v1/nodes/n", "n: deleted"},
 		{"node set n --extra a/b=null --enable-power-off --retired --retired-reason old",
-			`PATCH /v1/nodes/n [{"op":"add","path":"/extra/a~1b","value":null},{"op":"add","path":"/disable_power_off","value":false},` +
-				`{"op":"add","path":"/retired","value":true},{"op":"add","path":"/retired_reason","value":"old"}]`, "n: updated"},
+			`PATCH /v1/nodes/n [{"op":"add","path":"/extra/a~1b","value":null},` +
+				`{"op":"add","path":"/retired","value":true},{"op":"add","path":"/retired_reason","value":"old"},{"op":"add","path":"/disable_power_off","value":false}]`, "n: updated"},
 		{"node unset n --protected --instance-info k --name=false",
 			`PATCH /v1/nodes/n [{"op":"remove","path":"/instance_info/k"},{"op":"remove","path":"/protected"}]`, "n: updated"},
 		{"node maintenance set n --reason fan", `PUT /v1/nodes/n/maintenance {"reason":"fan"}`, "n: in maintenance"},

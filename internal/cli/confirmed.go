@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
@@ -94,12 +95,12 @@ func (p *provisioning) matchPlan(ctx context.Context, s *session, o *outcome) (e
 }
 
 // outline names a plan's steps in one line.
-func outline(plan *client.Plan) string {
+func outline(plan *wire.Plan) string {
 	var names []string
 	for _, step := range plan.Steps {
 		name := step.Name()
-		if len(step.LimitChildNodeExecution) > 0 {
-			name += " on child " + step.LimitChildNodeExecution[0]
+		if len(step.Children) > 0 {
+			name += " on child " + step.Children[0]
 		}
 		names = append(names, name)
 	}

@@ -38,7 +38,7 @@ func (a *app) eventsCommand() *cobra.Command {
 						return err
 					}
 				case event.Gone:
-					s.note("%s is gone.", cmp.Or(event.NodeName, event.NodeUUID))
+					s.note("%s is gone.", cmp.Or(string(event.NodeName), event.NodeUUID))
 				}
 			}
 			return nil
@@ -52,9 +52,9 @@ func (a *app) eventsCommand() *cobra.Command {
 func (p *printer) event(e client.Event) error {
 	switch p.format {
 	case formatTable:
-		p.line("%s  %s  %s  %s", when(e.CreatedAt), cmp.Or(e.NodeName, e.NodeUUID), e.Severity, e.Text)
+		p.line("%s  %s  %s  %s", when(e.CreatedAt.Time), cmp.Or(string(e.NodeName), e.NodeUUID), e.Severity, e.Text)
 	case formatCSV:
-		p.csv([]string{e.CreatedAt.Format(time.RFC3339Nano), e.NodeUUID, e.NodeName, e.Severity, e.Type, e.User, e.Text})
+		p.csv([]string{e.CreatedAt.Format(time.RFC3339Nano), e.NodeUUID, string(e.NodeName), e.Severity, string(e.Type), string(e.User), e.Text})
 	case formatYAML:
 		p.line("---")
 		return p.emit(e)

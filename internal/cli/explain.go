@@ -13,28 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
 // explainPath addresses what Ingot can tell about a node beyond Ironic's API.
 func explainPath(node, what string) string {
 	return "/ingot/v1/nodes/" + client.Segment(node) + "/" + what
-}
-
-type why struct {
-	ProvisionState string    `json:"provision_state"`
-	Summary        string    `json:"summary"`
-	Operation      string    `json:"operation"`
-	Step           string    `json:"step"`
-	WaitingFor     string    `json:"waiting_for"`
-	Since          time.Time `json:"since"`
-	TimesOutAt     time.Time `json:"times_out_at"`
-	LastSign       struct {
-		What string    `json:"what"`
-		At   time.Time `json:"at"`
-	} `json:"last_sign"`
-	LastError string   `json:"last_error"`
-	Next      []string `json:"next"`
 }
 
 func (a *app) nodeWhy() *cobra.Command {
@@ -48,15 +33,15 @@ func (a *app) nodeWhy() *cobra.Command {
 		})
 }
 
-func (p *printer) printWhy(w why) {
-	sign := w.LastSign.What
-	if !w.LastSign.At.IsZero() {
-		sign += " at " + whenFromNow(w.LastSign.At)
+func (p *printer) printWhy(w wire.Why) {
+	var sign string
+	if w.LastSign != nil {
+		sign = w.LastSign.What + " at " + whenFromNow(w.LastSign.At.Time)
 	}
 	rows := [][]string{
-		{"State", w.ProvisionState}, {"Operation", w.Operation}, {"Step", w.Step}, {"Waiting for", w.WaitingFor},
-		{"Since", whenFromNow(w.Since)}, {"Times out", whenFromNow(w.TimesOutAt)},
-		{"Last sign", sign}, {"Last error", w.LastError},
+		{"State", string(w.State)}, {"Operation", string(w.Operation)}, {"Step", string(w.Step)}, {"Waiting for", string(w.WaitingFor)},
+		{"Since", whenFromNow(w.Since.Time)}, {"Times out", whenFromNow(w.TimesOutAt.Time)},
+		{"Last sign", sign}, {"Last error", string(w.LastError)},
 	}
 	p.line("%s", w.Summary)
 	p.line("")
@@ -86,24 +71,7 @@ func (p *printer) bullets(title string, items []string) {
 	}
 }
 
-// A describedStep is a step that a node offers or that a plan holds.
-type describedStep struct {
-	Interface      string       `json:"interface"`
-	Step           string       `json:"step"`
-	Priority       int          `json:"priority"`
-	Abortable      bool         `json:"abortable"`
-	InBand         bool         `json:"in_band"`
-	Source         string       `json:"source"`
-	PrioritySource string       `json:"priority_source"`
-	Args           model.Object `json:"args"`
-	ArgsInfo       map[string]struct {
-		Required bool `json:"required"`
-	} `json:"argsinfo"`
-}
-
-func (s describedStep) name() string { return s.Interface + "." + s.Step }
-
-func (s describedStep) runsIn() string {
+func runsIn(s wire.Step) string {
 	if s.InBand {
 		return "agent"
 	}
@@ -111,7 +79,7 @@ func (s describedStep) runsIn() string {
 }
 
 // parameters lists the arguments that the step takes, the optional ones in brackets.
-func (s describedStep) parameters() string {
+func parameters(s wire.Step) string {
 	names := slices.Sorted(maps.Keys(s.ArgsInfo))
 	for i, name := range names {
 		if !s.ArgsInfo[name].Required {
@@ -119,13 +87,6 @@ func (s describedStep) parameters() string {
 		}
 	}
 	return strings.Join(names, " ")
-}
-
-type offeredSteps struct {
-	Clean   []describedStep `json:"clean"`
-	Deploy  []describedStep `json:"deploy"`
-	Service []describedStep `json:"service"`
-	Notes   []string        `json:"notes"`
 }
 
 func (a *app) nodeSteps() *cobra.Command {
@@ -136,12 +97,12 @@ func (a *app) nodeSteps() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return present(s.printer, reply, func(offered offeredSteps) {
+			return present(s.printer, reply, func(offered wire.OfferedSteps) {
 				rows := [][]string{{"KIND", "STEP", "PRIORITY", "RUNS IN", "ABORTABLE", "ARGUMENTS"}}
-				add := func(kind string, steps []describedStep) {
+				add := func(kind string, steps []wire.Step) {
 					for _, step := range steps {
 						rows = append(rows, []string{
-							kind, step.name(), strconv.Itoa(step.Priority), step.runsIn(), yesNo(step.Abortable), step.parameters(),
+							kind, step.Name(), strconv.Itoa(step.Priority), runsIn(step), yesNo(step.Abortable), parameters(step),
 						})
 					}
 				}
@@ -154,14 +115,10 @@ func (a *app) nodeSteps() *cobra.Command {
 		})
 }
 
+// plan is a node's plan, with the name by which the user asked for the node.
 type plan struct {
-	Target   string          `json:"target"`
-	From     string          `json:"from"`
-	To       string          `json:"to"`
-	Steps    []describedStep `json:"steps"`
-	Complete bool            `json:"complete"`
-	Notes    []string        `json:"notes"`
-	Digest   string          `json:"digest"`
+	wire.Plan
+	Target string `json:"target"`
 }
 
 // plan prints what request would do to each node.
@@ -194,7 +151,7 @@ func (p *printer) printPlans(plans []plan) {
 		rows := [][]string{{"#", "STEP", "PRIORITY", "RUNS IN", "SOURCE", "PRIORITY FROM", "ARGUMENTS"}}
 		for n, step := range plan.Steps {
 			rows = append(rows, []string{
-				strconv.Itoa(n + 1), step.name(), strconv.Itoa(step.Priority), step.runsIn(), step.Source, step.PrioritySource, string(step.Args),
+				strconv.Itoa(n + 1), step.Name(), strconv.Itoa(step.Priority), runsIn(step), step.Source, step.PrioritySource, string(step.Args),
 			})
 		}
 		if len(plan.Steps) > 0 {

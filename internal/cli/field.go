@@ -11,29 +11,14 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model"
-)
-
-// A fieldKind says how a flag is written and what is sent for it.
-type fieldKind int
-
-const (
-	textField     fieldKind = iota
-	objectField             // KEY=VALUE, set key by key.
-	switchField             // No value.
-	truthField              // true or false.
-	numberField             // A whole number.
-	listField               // Repeatable.
-	macField                // Any common spelling.
-	documentField           // JSON or YAML: text, a file or standard input.
-	stepsField              // A document of steps.
-	orderedField            // Steps that run as listed, unless they have an order.
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // A field is a member of a record, a body or a query that has a flag.
 type field struct {
 	// name is the API's, if that is not the flag with underscores.
 	flag, name string
-	kind       fieldKind
+	kind       schema.Input
 	// about is a noun phrase, or for a filter a whole phrase.
 	about string
 	// opposite is the flag that turns a switch off, if it has one.
@@ -57,19 +42,19 @@ func (f field) addFlag(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false // A table has the most used first.
 	switch f.kind {
-	case textField, macField:
+	case schema.TextInput, schema.MACInput:
 		flags.String(f.flag, "", f.about)
-	case numberField:
+	case schema.NumberInput:
 		flags.String(f.flag, "", f.about+", a `NUMBER`")
-	case truthField:
+	case schema.TruthInput:
 		flags.String(f.flag, "", f.about+": `true|false`")
-	case documentField, stepsField, orderedField:
+	case schema.DocumentInput, schema.StepsInput, schema.OrderedInput:
 		flags.String(f.flag, "", f.about+": `JSON` or YAML, as text, a file, or - for standard input")
-	case objectField:
+	case schema.PairsInput:
 		flags.StringArray(f.flag, nil, f.about+", as `KEY=VALUE`; repeatable")
-	case listField:
+	case schema.ListInput:
 		flags.StringArray(f.flag, nil, f.about+", by `NAME`; repeatable")
-	case switchField:
+	case schema.SwitchInput:
 		flags.Bool(f.flag, false, f.about)
 		if f.opposite != "" {
 			flags.Bool(f.opposite, false, "the opposite of --"+f.flag)
@@ -87,11 +72,11 @@ func (f field) value(command *cobra.Command) (any, error) {
 		return !off, err
 	case !flags.Changed(f.flag):
 		return nil, nil
-	case f.kind == switchField:
+	case f.kind == schema.SwitchInput:
 		return flags.GetBool(f.flag)
-	case f.kind == objectField:
+	case f.kind == schema.PairsInput:
 		return parsePairs(f.flag, repeated(command, f.flag))
-	case f.kind == listField:
+	case f.kind == schema.ListInput:
 		return repeated(command, f.flag), nil
 	}
 	return f.parse(command, flags.Lookup(f.flag).Value.String())
@@ -102,24 +87,24 @@ func (f field) parse(command *cobra.Command, text string) (value any, err error)
 		return nil, usagef("--%s is empty", f.flag)
 	}
 	switch f.kind {
-	case macField:
+	case schema.MACInput:
 		return parseMAC(text)
-	case stepsField, orderedField:
+	case schema.StepsInput, schema.OrderedInput:
 		steps, err := readSteps(f.flag, text, command.InOrStdin())
 		// The API demands an order on every step of a runbook, but a list already has one.
-		if f.kind == orderedField && !slices.ContainsFunc(steps, func(step client.Step) bool { return step.Order != nil }) {
+		if f.kind == schema.OrderedInput && !slices.ContainsFunc(steps, func(step client.Step) bool { return step.Order != nil }) {
 			for i := range steps {
 				steps[i].Order = new(i + 1)
 			}
 		}
 		return steps, err
-	case truthField:
+	case schema.TruthInput:
 		value, err = model.ParseBool(text)
-	case numberField:
+	case schema.NumberInput:
 		if value, err = strconv.Atoi(text); err != nil {
 			return nil, usagef("--%s takes a whole number", f.flag)
 		}
-	case documentField:
+	case schema.DocumentInput:
 		var data []byte
 		if data, err = readArgument(text, command.InOrStdin(), maxDocument); err == nil {
 			value, err = toJSON(data)
@@ -184,7 +169,7 @@ func (f field) addUnsetFlag(command *cobra.Command) {
 	command.Flags().SortFlags = false
 	switch {
 	case f.required || f.kept:
-	case f.kind == objectField:
+	case f.kind == schema.PairsInput:
 		command.Flags().StringArray(f.flag, nil, "remove "+f.about+", by its `KEY`; repeatable")
 	default:
 		command.Flags().Bool(f.flag, false, "clear "+f.about)
@@ -197,7 +182,7 @@ func (s *session) unsetPatch(_ context.Context, fields []field) (patch []client.
 	for _, f := range fields {
 		switch {
 		case !flags.Changed(f.flag):
-		case f.kind == objectField:
+		case f.kind == schema.PairsInput:
 			for _, key := range repeated(s.command, f.flag) {
 				if key == "" {
 					return nil, usagef("--%s is empty", f.flag)

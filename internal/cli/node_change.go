@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func (a *app) nodeSet() *cobra.Command {
@@ -25,7 +26,7 @@ ingot node unset web1 --extra rack`, field.addUnsetFlag, (*session).unsetPatch)
 
 func (a *app) nodePatch(verb, short, example string, addFlag func(field, *cobra.Command), gather gatherer) *cobra.Command {
 	// The RAID target has a route of its own.
-	raid := field{flag: "target-raid-config", kind: documentField, about: "the RAID layout that create_configuration builds"}
+	raid := field{flag: "target-raid-config", kind: schema.DocumentInput, about: "the RAID layout that create_configuration builds"}
 	fields, t := nodeResource().changeable(), &targets{}
 	command := a.nodesCommand(verb+" NODE...", short, example, t, func(ctx context.Context, s *session) error {
 		layout, err := gather(s, ctx, []field{raid})

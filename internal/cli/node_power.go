@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func (a *app) nodePower() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) nodeReboot() *cobra.Command {
 func (a *app) powerCommand(name, short, example, harm string, target, softTarget model.PowerTarget) *cobra.Command {
 	var soft bool
 	var w waiting
-	fields := []field{{flag: "power-timeout", name: "timeout", kind: numberField, about: "the seconds that the machine may take"}}
+	fields := []field{{flag: "power-timeout", name: "timeout", kind: schema.NumberInput, about: "the seconds that the machine may take"}}
 	t := &targets{harm: harm}
 	command := a.nodesCommand(name+" NODE...", short, example, t, func(ctx context.Context, s *session) error {
 		if t.dryRun && w.asked() {

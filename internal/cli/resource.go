@@ -19,7 +19,9 @@ type resource struct {
 	// words lead to its commands, arg stands for one record in their usage, and
 	// sample names one in their examples.
 	words, arg, sample string
-	plural, path       string
+	// summary describes the commands as a whole.
+	summary      string
+	plural, path string
 	// columns are the fields that a list shows, with spaces between them.
 	columns         string
 	fields, filters []field

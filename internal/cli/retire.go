@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot-metal/ingot/internal/client"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/attest"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
@@ -103,12 +104,12 @@ func (r *retiring) check(ctx context.Context, s *session, o *outcome) error {
 	case node.Maintenance && node.Fault != string(model.CleanFailure):
 		return errors.New("the node is in maintenance; nothing was changed")
 	}
-	var offered offeredSteps
+	var offered wire.OfferedSteps
 	if err := s.api.Do(ctx, http.MethodGet, explainPath(o.ident, "steps"), nil, &offered); err != nil {
 		return err
 	}
 	// A note says that the agent has steps that are not known yet.
-	if len(offered.Notes) == 0 && !slices.ContainsFunc(offered.Clean, func(step describedStep) bool { return step.name() == "deploy."+eraseStep }) {
+	if len(offered.Notes) == 0 && !slices.ContainsFunc(offered.Clean, func(step wire.Step) bool { return step.Name() == "deploy."+eraseStep }) {
 		return fmt.Errorf("its deploy interface %s cannot erase disks; nothing was changed", node.DeployInterface)
 	}
 	var moves []string

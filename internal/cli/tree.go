@@ -13,6 +13,7 @@ import (
 func (a *app) addResources(root *cobra.Command) {
 	nodes := nodeResource()
 	node := under(root, "node")
+	node.Short = nodes.summary
 	node.AddCommand(a.nodeCreate(), a.listCommand(nodes), a.showCommand(nodes), a.nodeSet(), a.nodeUnset(),
 		a.nodePower(), a.nodeReboot(), a.nodeConfirm(), a.nodeConsole(),
 		a.nodeWhy(), a.nodeSteps(), a.nodeValidate(), a.nodeInventory(), a.nodeHistory())
@@ -26,7 +27,9 @@ func (a *app) addResources(root *cobra.Command) {
 	}
 	byPlaceholder := map[string]resource{nodes.arg: nodes}
 	for _, r := range resources() {
-		under(root, r.words).AddCommand(a.resourceCommands(r)...)
+		parent := under(root, r.words)
+		parent.Short = r.summary
+		parent.AddCommand(a.resourceCommands(r)...)
 		byPlaceholder[r.arg] = r
 	}
 	for _, r := range []resource{nodes, byPlaceholder["RUNBOOK"]} {
@@ -78,13 +81,7 @@ func under(parent *cobra.Command, words string) *cobra.Command {
 
 func groupSummary(parent, word string) string {
 	summaries := map[string]string{
-		"node": "Enrol, provision and look into machines", "port": "Record the NICs of nodes", "group": "Record bonds of ports",
-		"chassis": "Record what holds several nodes", "allocation": "Reserve a node by class and traits",
-		"deploy": "Keep deploy templates", "template": "Keep the deploy steps that a trait asks for",
-		"runbook":    "Keep named lists of steps for cleaning and servicing",
-		"inspection": "Keep inspection rules", "rule": "Keep the rules that act on what inspection finds",
-		"volume": "Record remote volumes", "connector": "Record how nodes reach volumes", "target": "Record the volumes of nodes",
-		"driver": "Look at the hardware types", "conductor": "Look at the servers", "shard": "Count the nodes in each shard",
+		"deploy": "Keep deploy templates", "inspection": "Keep inspection rules", "volume": "Record remote volumes",
 		"maintenance": "Put nodes into maintenance or take them out", "add": "Add traits", "remove": "Remove traits", "trait": "List traits",
 		"boot": "Choose the boot device and mode", "device": "Show or choose the boot device", "mode": "Choose the boot mode",
 		"secure": "Turn secure boot on or off", "secure boot": "Turn secure boot on or off", "inject": "Send a non-maskable interrupt",

@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 )
 
 // EventKind says what an Event is.
@@ -40,28 +40,11 @@ const (
 	maxEventLine  = 1 << 20
 )
 
-// An Event is one message of the server's live stream.
+// An Event is one message of the server's live stream. Its Kind says which part is filled.
 type Event struct {
 	Kind EventKind `json:"kind"`
-	// Missed is set on a Refetch if events since the first may have been lost.
-	Missed bool `json:"missed,omitempty"`
-
-	NodeUUID string `json:"node_uuid,omitempty"`
-	NodeName string `json:"node_name,omitempty"`
-	// Gone is set if the node was deleted, or is no longer the caller's.
-	Gone bool `json:"gone,omitempty"`
-
-	// The rest is set for HistoryAdded.
-	UUID        string          `json:"uuid,omitempty"`
-	CreatedAt   time.Time       `json:"created_at,omitzero"`
-	Severity    string          `json:"severity,omitempty"`
-	Type        string          `json:"event_type,omitempty"`
-	Text        string          `json:"event,omitempty"`
-	User        string          `json:"user,omitempty"`
-	Project     string          `json:"project,omitempty"`
-	State       lifecycle.State `json:"state,omitempty"`
-	TargetState lifecycle.State `json:"target_provision_state,omitempty"`
-	Seconds     float64         `json:"duration_seconds,omitempty"`
+	wire.RefetchEvent
+	wire.HistoryEvent
 }
 
 // EventFilter says what to follow.

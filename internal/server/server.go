@@ -132,8 +132,12 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.Services = &fleet.Services{Config: c, Store: db, Engine: runner, Flows: flows, Machines: machines, Consoles: consoles}
-	front := &api.API{Services: s.Services, Fleet: fleet.New(s.Services), Auth: authenticator, Policy: rules, Metrics: metrics.New(db, c.SensorData.Interval), Log: s.log}
-	if flows.Inspection, err = front.Inspection(); err != nil {
+	useCases := fleet.New(s.Services)
+	if flows.Inspection, err = useCases.Inspection(s.log); err != nil {
+		return nil, err
+	}
+	front, err := api.New(api.Parts{Config: c, Fleet: useCases, Auth: authenticator, Policy: rules, Metrics: metrics.New(db, c.SensorData.Interval), Log: s.log})
+	if err != nil {
 		return nil, err
 	}
 

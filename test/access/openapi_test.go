@@ -42,6 +42,9 @@ func TestTheOpenAPIDocumentMatchesTheRoutes(t *testing.T) {
 		status, reply := s.send("admin", r.method, path, body)
 		operation := document.Paths.Value(r.path).GetOperation(r.method)
 		response := operation.Responses.Value(strconv.Itoa(status))
+		if ok := operation.Responses.Value("200"); ok != nil && strings.HasPrefix(r.path, "/ingot/") && len(ok.Value.Content) == 0 {
+			t.Errorf("the reply of %v has no schema", r)
+		}
 		switch {
 		case status == http.StatusMethodNotAllowed || strings.Contains(reply, "The resource could not be found"):
 			t.Errorf("%v is not served: %s", r, reply)

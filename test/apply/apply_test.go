@@ -83,7 +83,7 @@ thief,fake-hardware,52:54:00:00:00:09
 masked,ipmi,,,******,{
 driverless
 `, `row 3, column A (Name): "bad name" is not a valid name`, `row 3, column B (Driver): There is no hardware type "redfsh"`,
-		`row 3, column C (MAC): "5.25E+11" is not a MAC`, `row 3, column D (Traits): "GPU" is not a trait`,
+		`row 3, column C (MAC): Invalid input for the field address: "5.25E+11" is not a MAC`, `row 3, column D (Traits): "GPU" is not a trait`,
 		"row 4, column A (Name): The node good is given twice. See row 2, column A", "row 5, column C (MAC): The port 52:54:00:00:00:01 is given twice",
 		"row 6, column C (MAC): The port 52:54:00:00:00:09 belongs to node old", "row 7, column E (ipmi_password): The value of driver_info.ipmi_password is a mask",
 		"row 7, column F (extra): Expected a JSON object", "row 8: The field driver is required", "nothing was changed")

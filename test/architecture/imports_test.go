@@ -38,7 +38,8 @@ var layers = []string{
 }
 
 // only lists the folders to which some parts are limited, so that the agent
-// stays small and the command line and the lab reach the server only over the wire.
+// stays small, the command line and the lab reach the server only over the
+// wire, and the API reaches the store and the engine only through use cases.
 var only = map[string][]string{
 	"agent":            {"agent", "sys"},
 	"client":           {"client", "model"},
@@ -47,7 +48,11 @@ var only = map[string][]string{
 	"cli/ironicimport": {"client", "model"},
 	"lab":              {"client", "model", "agent/ramdisk", "agent/proto", "sys"},
 	"control/engine":   {"store", "model", "sys"},
-	"server/web":       {},
+	"server/api": {
+		"server", "client/wire", "model", "openstack", "driver", "agent/proto", "boot/netboot",
+		"control/fleet", "control/flow", "control/inspection", "control/neutron", "control/search",
+	},
+	"server/web": {},
 }
 
 func within(pkg, folder string) bool {
@@ -129,6 +134,8 @@ func TestWrongImportsAreCaught(t *testing.T) {
 		{"control/fleet", "server/api"},
 		{"control/flow", "driver/idrac"},
 		{"cli", "store"},
+		{"server/api", "store"},
+		{"server/api", "control/engine"},
 		{"lab/bmc", "driver/redfish"},
 		{"agent/erase", "model"},
 		{"utils", "model"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/manifest"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // identities are the fields by which a record of a file can name one of Ironic's.
@@ -18,7 +19,7 @@ var identities = []string{"uuid", "name", "address", "connector_id", "volume_id"
 // state, since that would be a way around cleaning.
 func (s *Snapshot) Amend(file string, records []manifest.Record) {
 	type key struct {
-		kind         manifest.Kind
+		kind         schema.Kind
 		field, value string
 	}
 	index := map[key][]int{}

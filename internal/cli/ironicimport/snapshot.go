@@ -11,6 +11,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/model/manifest"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // A Snapshot is what Ironic held, as records to import.
@@ -32,7 +33,7 @@ func (s *Source) Read(ctx context.Context, skip []string) (*Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.kind == manifest.Node {
+		if c.kind == schema.NodeKind {
 			nodes = found
 		}
 		for _, fields := range found {
@@ -73,7 +74,7 @@ func (s *Snapshot) checkStill(ctx context.Context, source *Source, before []mode
 	}
 	for _, n := range before {
 		if s.numbers[n.Text("uuid")] > 0 && !still[state(n)] {
-			s.problem(placeOf(manifest.Node, n), "It changed while Ironic was being read. Stop Ironic's clients, and try again.")
+			s.problem(placeOf(schema.NodeKind, n), "It changed while Ironic was being read. Stop Ironic's clients, and try again.")
 		}
 	}
 	return nil
@@ -84,7 +85,7 @@ func names(ident string, record model.Object) bool {
 	return ident != "" && (ident == record.Text("name") || (id != "" && id == record.Text("uuid")))
 }
 
-func placeOf(kind manifest.Kind, fields model.Object) string {
+func placeOf(kind schema.Kind, fields model.Object) string {
 	return string(kind) + " " + manifest.Record{Kind: kind, Fields: fields}.Label()
 }
 
@@ -96,7 +97,7 @@ func (s *Snapshot) note(place, format string, args ...any) {
 	s.Notes = append(s.Notes, manifest.Remark{Place: place, Message: fmt.Sprintf(format, args...)})
 }
 
-func (s *Snapshot) add(kind manifest.Kind, listed model.Object, skip []string) {
+func (s *Snapshot) add(kind schema.Kind, listed model.Object, skip []string) {
 	record := manifest.Record{Kind: kind, Place: placeOf(kind, listed)}
 	if node := listed.Text("node_uuid"); node != "" {
 		number, known := s.numbers[node]
@@ -116,7 +117,7 @@ func (s *Snapshot) add(kind manifest.Kind, listed model.Object, skip []string) {
 			fields[name] = json.RawMessage("null")
 		}
 	}
-	if kind == manifest.Node {
+	if kind == schema.NodeKind {
 		if slices.ContainsFunc(skip, func(ident string) bool { return names(ident, listed) }) {
 			s.numbers[listed.Text("uuid")] = 0
 			s.note(record.Place, "It is skipped, with its parts.")

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/model/manifest"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // oldestVersion is the first in which every list has the parameter detail.
@@ -68,24 +68,24 @@ func minor(version string) int {
 
 // A collection is one of Ironic's lists.
 type collection struct {
-	kind      manifest.Kind
+	kind      schema.Kind
 	path, key string
 	since     int
 }
 
-var nodeCollection = collection{manifest.Node, "/v1/nodes", "nodes", 1}
+var nodeCollection = collection{schema.NodeKind, "/v1/nodes", "nodes", 1}
 
 // collections are in the order in which their records can be stored.
 var collections = []collection{
-	{manifest.Chassis, "/v1/chassis", "chassis", 1},
+	{schema.ChassisKind, "/v1/chassis", "chassis", 1},
 	nodeCollection,
-	{manifest.PortGroup, "/v1/portgroups", "portgroups", 23},
-	{manifest.Port, "/v1/ports", "ports", 1},
-	{manifest.VolumeConnector, "/v1/volume/connectors", "connectors", 32},
-	{manifest.VolumeTarget, "/v1/volume/targets", "targets", 32},
-	{manifest.Allocation, "/v1/allocations", "allocations", 52},
-	{manifest.Runbook, "/v1/runbooks", "runbooks", 92},
-	{manifest.DeployTemplate, "/v1/deploy_templates", "deploy_templates", 55},
+	{schema.PortGroupKind, "/v1/portgroups", "portgroups", 23},
+	{schema.PortKind, "/v1/ports", "ports", 1},
+	{schema.VolumeConnectors.Kind, "/v1/volume/connectors", "connectors", 32},
+	{schema.VolumeTargets.Kind, "/v1/volume/targets", "targets", 32},
+	{schema.AllocationKind, "/v1/allocations", "allocations", 52},
+	{schema.RunbookKind, "/v1/runbooks", "runbooks", 92},
+	{schema.DeployTemplates.Kind, "/v1/deploy_templates", "deploy_templates", 55},
 }
 
 // list returns the records with the given fields, or with all.
@@ -96,11 +96,11 @@ func (s *Source) list(ctx context.Context, c collection, fields string) ([]model
 	query := url.Values{}
 	if fields != "" {
 		query.Set("fields", fields)
-	} else if c.kind != manifest.Allocation {
+	} else if c.kind != schema.AllocationKind {
 		query.Set("detail", "true")
 	}
 	// A plain list hides children, and Ironic 29 makes a patched node its own child.
-	if c.kind == manifest.Node && s.version >= 83 {
+	if c.kind == schema.NodeKind && s.version >= 83 {
 		query.Set("include_children", "true")
 	}
 	records, err := client.List[model.Object](ctx, s.api, c.path, c.key, query)

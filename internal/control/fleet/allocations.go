@@ -19,7 +19,7 @@ const maxCandidates = 1000
 type Allocations struct{ catalogue[model.Allocation] }
 
 func newAllocations(s *Services) Allocations {
-	return Allocations{catalogue[model.Allocation]{s, store.Allocations, checkAllocation}}
+	return Allocations{newCatalogue(s, store.Allocations, checkAllocation)}
 }
 
 func checkAllocation(a *model.Allocation) error {
@@ -32,7 +32,7 @@ func checkAllocation(a *model.Allocation) error {
 // Create stores an allocation together with its outcome, so that no crash can
 // leave one undecided. It leaves a in the state allocating, which is what
 // clients expect to see first, unless a.NodeUUID names a node to backfill.
-func (f Allocations) Create(ctx context.Context, a *model.Allocation) error {
+func (f Allocations) Create(ctx context.Context, in Tx, a *model.Allocation) error {
 	if err := checkAllocation(a); err != nil {
 		return err
 	}
@@ -40,24 +40,24 @@ func (f Allocations) Create(ctx context.Context, a *model.Allocation) error {
 		return model.Invalid.Errorf("An allocation needs a resource_class, unless it names a node to backfill.")
 	}
 	for i, ident := range a.Candidates {
-		n, err := referenced(store.Nodes.Get(f.s.Store.Read(ctx), ident))
+		n, err := referenced(store.Nodes.Get(f.s.read(ctx, in), ident))
 		if err != nil {
 			return err
 		}
 		a.Candidates[i] = n.UUID
 	}
 	if a.NodeUUID != "" {
-		return f.s.write(ctx, func(tx *store.Tx) error { return backfill(tx, a) })
+		return f.s.writeIn(ctx, in, func(tx *store.Tx) error { return backfill(tx, a) })
 	}
 	a.UUID, a.State = cmp.Or(a.UUID, uuid.NewString()), model.Allocating
 	var decided model.Allocation
-	err := f.s.write(ctx, func(tx *store.Tx) error {
+	err := f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		decided = *a
 		return allocate(tx, &decided)
 	})
 	if errors.Is(err, model.Locked) {
 		decided = *a
-		err = f.s.write(ctx, func(tx *store.Tx) error { return refuseAllocation(tx, &decided, "every suitable node is locked") })
+		err = f.s.writeIn(ctx, in, func(tx *store.Tx) error { return refuseAllocation(tx, &decided, "every suitable node is locked") })
 	}
 	a.CreatedAt = decided.CreatedAt
 	return err
@@ -192,8 +192,8 @@ func backfill(tx *store.Tx, a *model.Allocation) error {
 }
 
 // Delete removes an allocation and frees its node.
-func (f Allocations) Delete(ctx context.Context, ident string) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
+func (f Allocations) Delete(ctx context.Context, in Tx, ident string) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		a, err := store.Allocations.Get(tx.WithoutLocks(), ident)
 		if err != nil {
 			return err

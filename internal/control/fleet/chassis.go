@@ -11,12 +11,12 @@ import (
 type Chassis struct{ catalogue[model.Chassis] }
 
 func newChassis(s *Services) Chassis {
-	return Chassis{catalogue[model.Chassis]{s, store.Chassis, func(*model.Chassis) error { return nil }}}
+	return Chassis{newCatalogue(s, store.Chassis, func(*model.Chassis) error { return nil })}
 }
 
 // Delete removes a chassis that has no nodes.
-func (f Chassis) Delete(ctx context.Context, ident string) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
+func (f Chassis) Delete(ctx context.Context, in Tx, ident string) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		chassis, err := store.Chassis.Get(tx.Reader, ident)
 		if err != nil {
 			return err

@@ -15,8 +15,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-// CheckDiscovery finds a mistake in [auto_discovery] before a machine does.
-func (f Agents) CheckDiscovery() error {
+// checkDiscovery finds a mistake in [auto_discovery] before a machine does.
+func (f Agents) checkDiscovery() error {
 	c := f.s.Config.AutoDiscovery
 	if !c.Enabled {
 		return nil

@@ -3,14 +3,13 @@
 package fleet
 
 import (
-	"context"
 	"errors"
-	"time"
 
 	"github.com/ingot-metal/ingot/internal/control/engine"
 	"github.com/ingot-metal/ingot/internal/control/flow"
 	"github.com/ingot-metal/ingot/internal/control/machine"
 	"github.com/ingot-metal/ingot/internal/control/neutron"
+	"github.com/ingot-metal/ingot/internal/control/search"
 	"github.com/ingot-metal/ingot/internal/control/serial"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/config"
@@ -29,77 +28,51 @@ type Services struct {
 
 // Fleet gathers the use cases.
 type Fleet struct {
-	Nodes     Nodes
-	Ports     Ports
+	Nodes            Nodes
+	Ports            Ports
+	PortGroups       PortGroups
+	Chassis          Chassis
+	VolumeConnectors VolumeConnectors
+	VolumeTargets    VolumeTargets
+	Allocations      Allocations
+	Runbooks         Runbooks
+	Templates        Templates
+	InspectionRules  InspectionRules
+	History          Records[model.Event]
+	Certificates     Certificates
+	Servers          Servers
+
 	Provision Provision
 	Hardware  Hardware
 	Agents    Agents
-	Runbooks  Runbooks
-	Templates Templates
 	Directory Directory
-	Census    *Census
 	Batches   Batches
-
-	Chassis          Chassis
-	PortGroups       PortGroups
-	Allocations      Allocations
-	VolumeConnectors VolumeConnectors
-	VolumeTargets    VolumeTargets
+	Search    *search.Index
 }
 
 // New returns the use cases.
 func New(s *Services) *Fleet {
 	return &Fleet{
-		Nodes: Nodes{s}, Ports: newPorts(s), Provision: Provision{s}, Hardware: Hardware{s}, Agents: Agents{s},
-		Census: &Census{s: s}, Directory: Directory{s}, Chassis: newChassis(s), PortGroups: newPortGroups(s), Allocations: newAllocations(s),
-		VolumeConnectors: newVolumeConnectors(s), VolumeTargets: newVolumeTargets(s), Batches: newBatches(s),
-		Runbooks: Runbooks{s, store.Runbooks, checkRunbook}, Templates: Templates{s, store.DeployTemplates, checkTemplate},
-	}
-}
+		Nodes:            newNodes(s),
+		Ports:            newPorts(s),
+		PortGroups:       newPortGroups(s),
+		Chassis:          newChassis(s),
+		VolumeConnectors: newVolumeConnectors(s),
+		VolumeTargets:    newVolumeTargets(s),
+		Allocations:      newAllocations(s),
+		Runbooks:         Runbooks{newCatalogue(s, store.Runbooks, checkRunbook)},
+		Templates:        newCatalogue(s, store.DeployTemplates, checkTemplate),
+		InspectionRules:  newInspectionRules(s),
+		History:          Records[model.Event]{s, store.History},
+		Certificates:     Certificates{Records[model.Certificate]{s, store.Certificates}},
+		Servers:          Servers{Records[model.Conductor]{s, store.Conductors}},
 
-type actorKey struct{}
-
-// WithActor says who asks for all that is done with the returned context.
-func WithActor(ctx context.Context, actor model.Actor) context.Context {
-	return context.WithValue(ctx, actorKey{}, actor)
-}
-
-func actorOf(ctx context.Context) model.Actor {
-	actor, _ := ctx.Value(actorKey{}).(model.Actor)
-	return actor
-}
-
-// write runs a transaction in the actor's name, again if a node is locked.
-func (s *Services) write(ctx context.Context, fn func(*store.Tx) error) error {
-	if batchOf(ctx) != nil {
-		return s.writeOnce(ctx, fn) // No transaction waits; the whole batch is tried again.
-	}
-	return s.patiently(ctx, func() error { return s.writeOnce(ctx, fn) })
-}
-
-func (s *Services) writeOnce(ctx context.Context, fn func(*store.Tx) error) error {
-	if tx := batchOf(ctx); tx != nil {
-		return tx.Savepoint(fn)
-	}
-	return s.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.Actor = actorOf(ctx)
-		return fn(tx)
-	})
-}
-
-// patiently gives a lock a little time to pass, since most last milliseconds.
-func (s *Services) patiently(ctx context.Context, try func() error) error {
-	giveUp := time.Now().Add(s.Config.Ingot.LockWait)
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		err := try()
-		if !errors.Is(err, model.Locked) || time.Now().After(giveUp) {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return err
-		}
+		Provision: Provision{s},
+		Hardware:  Hardware{s},
+		Agents:    Agents{s},
+		Directory: Directory{s},
+		Batches:   newBatches(s),
+		Search:    &search.Index{Store: s.Store},
 	}
 }
 

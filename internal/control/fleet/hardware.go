@@ -15,7 +15,7 @@ type Hardware struct{ s *Services }
 
 // SetPower starts a change of power. A timeout of 0 is the configured one.
 func (f Hardware) SetPower(ctx context.Context, ident string, target model.PowerTarget, timeout time.Duration) error {
-	return f.s.patiently(ctx, func() error {
+	return f.s.retryWhileLocked(ctx, func() error {
 		m, err := f.s.Machines.Load(ctx, ident)
 		if err != nil {
 			return err

@@ -26,7 +26,7 @@ func (n need[C]) look(ctx context.Context, s *Services, ident string) (capabilit
 
 // await gets a capability for writing, once no operation is acting on the node.
 func (n need[C]) await(ctx context.Context, s *Services, ident string) (capability C, m *machine.Machine, err error) {
-	err = s.patiently(ctx, func() error {
+	err = s.retryWhileLocked(ctx, func() error {
 		if capability, m, err = n.look(ctx, s, ident); err != nil {
 			return err
 		}

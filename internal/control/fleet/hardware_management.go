@@ -101,7 +101,7 @@ func (f Hardware) EjectMedia(ctx context.Context, ident string, kinds []driver.M
 // SetTargetRAID stores the arrays that a later step is to build. The empty
 // configuration clears them, on any interface.
 func (f Hardware) SetTargetRAID(ctx context.Context, ident string, config model.Object) error {
-	return f.s.patiently(ctx, func() error {
+	return f.s.retryWhileLocked(ctx, func() error {
 		m, err := f.s.Machines.Load(ctx, ident)
 		if err != nil {
 			return err

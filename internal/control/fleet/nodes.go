@@ -13,12 +13,14 @@ import (
 )
 
 // Nodes creates, changes and deletes nodes.
-type Nodes struct{ s *Services }
+type Nodes struct{ Records[model.Node] }
+
+func newNodes(s *Services) Nodes { return Nodes{Records[model.Node]{s, store.Nodes}} }
 
 // Create enrols a node, which comes with its first provision state.
-func (f Nodes) Create(ctx context.Context, n *model.Node) error {
+func (f Nodes) Create(ctx context.Context, in Tx, n *model.Node) error {
 	n.ResourceClass = cmp.Or(n.ResourceClass, f.s.Config.Default.DefaultResourceClass)
-	return f.s.writeOnce(ctx, func(tx *store.Tx) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		if err := f.check(tx, &model.Node{}, n); err != nil {
 			return err
 		}
@@ -28,15 +30,15 @@ func (f Nodes) Create(ctx context.Context, n *model.Node) error {
 
 // Update lets edit change a node. Secrets are masked while it does, and a mask
 // that it leaves in place stands for the stored secret.
-func (f Nodes) Update(ctx context.Context, ident string, edit func(store.Reader, *model.Node) error) (*model.Node, error) {
+func (f Nodes) Update(ctx context.Context, in Tx, ident string, edit func(Tx, *model.Node) error) (*model.Node, error) {
 	var n *model.Node
-	err := f.s.write(ctx, func(tx *store.Tx) (err error) {
+	err := f.s.writeIn(ctx, in, func(tx *store.Tx) (err error) {
 		n, err = store.Nodes.Change(tx, ident, func(n *model.Node) error {
 			if err := unlocked(n); err != nil {
 				return err
 			}
 			old := *n
-			if err := edit(tx.Reader, n); err != nil {
+			if err := edit(Tx{tx}, n); err != nil {
 				return err
 			}
 			if err := checkChange(&old, n); err != nil {
@@ -60,6 +62,22 @@ func (f Nodes) Update(ctx context.Context, ident string, edit func(store.Reader,
 	return n, err
 }
 
+// CleaningChange names a setting by which n, as it is about to be stored, would
+// be cleaned otherwise than the stored node or a default one; "" if there is none.
+func (f Nodes) CleaningChange(ctx context.Context, in Tx, n *model.Node) (string, error) {
+	var old *model.Node
+	if n.ID != 0 {
+		var err error
+		if old, err = f.Get(ctx, in, n.UUID); err != nil {
+			return "", err
+		}
+	}
+	// Interfaces that are left out get their defaults. A wrong one is refused later.
+	complete := *n
+	_ = f.s.Machines.Registry.Complete(&complete)
+	return f.s.Flows.CleaningChange(old, &complete), nil
+}
+
 // SetMaintenance needs no lock: it is how an operator gets hold of a node.
 func (f Nodes) SetMaintenance(ctx context.Context, ident string, on bool, reason string) error {
 	return f.s.write(ctx, func(tx *store.Tx) error {
@@ -78,9 +96,9 @@ func (f Nodes) SetMaintenance(ctx context.Context, ident string, on bool, reason
 }
 
 // Delete removes a node with its ports and history.
-func (f Nodes) Delete(ctx context.Context, ident string) error {
+func (f Nodes) Delete(ctx context.Context, in Tx, ident string) error {
 	idle := []lifecycle.State{lifecycle.Enroll, lifecycle.Manageable, lifecycle.Available, lifecycle.AdoptFailed}
-	return f.s.write(ctx, func(tx *store.Tx) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		n, err := store.Nodes.Get(tx.Reader, ident)
 		if err != nil {
 			return err

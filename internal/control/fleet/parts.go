@@ -14,9 +14,8 @@ const maxParts = 4096
 
 // parts stores records that belong to a node, under that node's lock.
 type parts[T any] struct {
-	s     *Services
-	table *store.Table[T]
-	node  func(*T) *string
+	Records[T]
+	node func(*T) *string
 	// check is given the node that rec is to belong to. old is nil at creation.
 	check func(tx *store.Tx, n *model.Node, old, rec *T) error
 	// mayChange and mayDelete are given the node that it has belonged to so far.
@@ -26,8 +25,8 @@ type parts[T any] struct {
 
 // Create adds a record, whose node may be given by name. That disturbs no
 // operation, so it does not wait for the lock.
-func (f parts[T]) Create(ctx context.Context, rec *T) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
+func (f parts[T]) Create(ctx context.Context, in Tx, rec *T) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		n, err := f.join(tx, rec)
 		if err != nil {
 			return err
@@ -40,14 +39,14 @@ func (f parts[T]) Create(ctx context.Context, rec *T) error {
 }
 
 // Update lets edit change a record, or move it to another node.
-func (f parts[T]) Update(ctx context.Context, ident string, edit func(store.Reader, *T) error) (rec *T, err error) {
-	err = f.s.write(ctx, func(tx *store.Tx) error {
+func (f parts[T]) Update(ctx context.Context, in Tx, ident string, edit func(Tx, *T) error) (rec *T, err error) {
+	err = f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		n, old, err := f.fetch(tx, ident)
 		if err != nil {
 			return err
 		}
 		rec = new(*old)
-		if err := edit(tx.Reader, rec); err != nil {
+		if err := edit(Tx{tx}, rec); err != nil {
 			return err
 		}
 		home := n
@@ -74,8 +73,8 @@ func (f parts[T]) Update(ctx context.Context, ident string, edit func(store.Read
 }
 
 // Delete removes a record.
-func (f parts[T]) Delete(ctx context.Context, ident string) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
+func (f parts[T]) Delete(ctx context.Context, in Tx, ident string) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		n, rec, err := f.fetch(tx, ident)
 		if err != nil {
 			return err

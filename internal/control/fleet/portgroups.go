@@ -10,7 +10,7 @@ type PortGroups = parts[model.PortGroup]
 
 func newPortGroups(s *Services) PortGroups {
 	return PortGroups{
-		s: s, table: store.PortGroups, node: func(g *model.PortGroup) *string { return &g.NodeUUID },
+		Records: Records[model.PortGroup]{s, store.PortGroups}, node: func(g *model.PortGroup) *string { return &g.NodeUUID },
 		check: checkPortGroup,
 		mayChange: func(n *model.Node, old, g *model.PortGroup) error {
 			if g.NodeUUID != old.NodeUUID || g.Address != old.Address {

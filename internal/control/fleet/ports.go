@@ -11,7 +11,7 @@ type Ports = parts[model.Port]
 
 func newPorts(s *Services) Ports {
 	return Ports{
-		s: s, table: store.Ports, node: func(p *model.Port) *string { return &p.NodeUUID },
+		Records: Records[model.Port]{s, store.Ports}, node: func(p *model.Port) *string { return &p.NodeUUID },
 		check: checkPort, mayChange: mayChangePort,
 		mayDelete: func(_ *store.Tx, n *model.Node, p *model.Port) error {
 			if n.State.Passing() && !n.Maintenance {

@@ -31,7 +31,7 @@ func (f Provision) whenPrepared(ctx context.Context, ident string, order Order, 
 	if err := order.check(); err != nil {
 		return err
 	}
-	return f.s.patiently(ctx, func() error {
+	return f.s.retryWhileLocked(ctx, func() error {
 		// The checks may read files and other nodes, so they run on a snapshot.
 		n, err := store.Nodes.Get(f.s.Store.Read(ctx), ident)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/control/flow"
+	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
@@ -78,4 +79,9 @@ func (p *prepared) facts(order Order) []any {
 		facts = append(facts, step)
 	}
 	return facts
+}
+
+// Offers lists the steps that a node offers for a kind of work, with notes on what may be missing.
+func (f Provision) Offers(ctx context.Context, n *model.Node, work lifecycle.Work) ([]flow.Offer, []string, error) {
+	return f.s.Flows.Offers(ctx, n, work)
 }

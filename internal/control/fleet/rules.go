@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/ingot-metal/ingot/internal/control/inspection"
 	"github.com/ingot-metal/ingot/internal/control/inspection/rules"
@@ -10,23 +11,22 @@ import (
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-// Rules creates, changes and deletes inspection rules.
-type Rules struct {
+// InspectionRules creates, changes and deletes inspection rules.
+type InspectionRules struct {
 	catalogue[model.InspectionRule]
 }
 
-// Rules returns the use cases of inspection rules.
-func (f Agents) Rules() Rules {
-	check := func(rule *model.InspectionRule) error { return f.s.Flows.Inspection.Rules.Check(rule) }
-	return Rules{catalogue[model.InspectionRule]{s: f.s, table: store.InspectionRules, check: check}}
+func newInspectionRules(s *Services) InspectionRules {
+	check := func(rule *model.InspectionRule) error { return s.Flows.Inspection.Rules.Check(rule) }
+	return InspectionRules{newCatalogue(s, store.InspectionRules, check)}
 }
 
 // Create adds a rule, unless there are too many: every inspection reads all.
-func (f Rules) Create(ctx context.Context, rule *model.InspectionRule) error {
+func (f InspectionRules) Create(ctx context.Context, in Tx, rule *model.InspectionRule) error {
 	if err := f.check(rule); err != nil {
 		return err
 	}
-	return f.s.write(ctx, func(tx *store.Tx) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		if err := tx.AdvisoryLock("inspection rules"); err != nil {
 			return err
 		}
@@ -40,10 +40,15 @@ func (f Rules) Create(ctx context.Context, rule *model.InspectionRule) error {
 	})
 }
 
-// Guards returns the checks that hold what a rule writes to the standard of a
-// patch.
-func (f Agents) Guards() inspection.Guards {
-	return inspection.Guards{Node: f.guardNode, Port: checkPort}
+// Inspection checks the settings of inspection and returns its processor. What
+// a rule writes is held to the standard of a patch.
+func (f *Fleet) Inspection(log *slog.Logger) (*inspection.Processor, error) {
+	if err := f.Agents.checkDiscovery(); err != nil {
+		return nil, err
+	}
+	c := f.Agents.s.Config
+	engine := &rules.Engine{Conductor: f.Servers.Conductor, MaskSecrets: c.InspectionRules.MaskSecrets, Log: log}
+	return inspection.New(c.Inspection, engine, inspection.Guards{Node: f.Agents.guardNode, Port: checkPort})
 }
 
 func (f Agents) guardNode(tx *store.Tx, old, n *model.Node) error {
@@ -58,5 +63,5 @@ func (f Agents) guardNode(tx *store.Tx, old, n *model.Node) error {
 	if old.ID == 0 {
 		old = &model.Node{}
 	}
-	return Nodes(f).check(tx, old, n)
+	return newNodes(f.s).check(tx, old, n)
 }

@@ -6,55 +6,20 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/control/flow"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // maxSteps bounds a request, a runbook or a deploy template.
 const maxSteps = 200
 
-// catalogue stores records that no lock protects and that one function checks.
-type catalogue[T any] struct {
-	s     *Services
-	table *store.Table[T]
-	check func(*T) error
-}
-
-// Create adds a record.
-func (c catalogue[T]) Create(ctx context.Context, rec *T) error {
-	if err := c.check(rec); err != nil {
-		return err
-	}
-	return c.s.write(ctx, func(tx *store.Tx) error { return c.table.Insert(tx, rec) })
-}
-
-// Update lets edit change a record.
-func (c catalogue[T]) Update(ctx context.Context, ident string, edit func(store.Reader, *T) error) (rec *T, err error) {
-	err = c.s.write(ctx, func(tx *store.Tx) error {
-		rec, err = c.table.Change(tx, ident, func(rec *T) error {
-			if err := edit(tx.Reader, rec); err != nil {
-				return err
-			}
-			return c.check(rec)
-		})
-		return err
-	})
-	return rec, err
-}
-
-// Delete removes a record.
-func (c catalogue[T]) Delete(ctx context.Context, ident string) error {
-	return c.s.write(ctx, func(tx *store.Tx) error {
-		rec, err := c.table.Get(tx.Reader, ident)
-		if err != nil {
-			return err
-		}
-		return c.table.Delete(tx, rec)
-	})
-}
-
 // Runbooks creates, changes and deletes runbooks. An operation keeps its own
 // copy of the steps, so none of this disturbs one that is under way.
-type Runbooks = catalogue[model.Runbook]
+type Runbooks struct{ catalogue[model.Runbook] }
+
+// UsedForCleaning reports whether an automated cleaning would run the runbook,
+// as it is stored or as it is about to be.
+func (f Runbooks) UsedForCleaning(ctx context.Context, in Tx, runbook *model.Runbook) (bool, error) {
+	return f.s.Flows.CleansWith(f.s.read(ctx, in), runbook)
+}
 
 // Templates does the same for deploy templates.
 type Templates = catalogue[model.DeployTemplate]
@@ -73,7 +38,7 @@ func checkRunbook(r *model.Runbook) error {
 }
 
 func checkTemplate(t *model.DeployTemplate) error {
-	if err := CheckTrait(t.Name); err != nil {
+	if err := model.CheckTrait(t.Name); err != nil {
 		return err
 	}
 	if err := checkSteps(t.Steps); err != nil {

@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // checkSecrets refuses a change of driver_info or instance_info that would let
@@ -28,4 +30,19 @@ func checkSecrets(field string, before, after model.Object) error {
 	}
 	first := slices.Min(slices.Collect(maps.Keys(misdirected)))
 	return misdirected[first]
+}
+
+// Reveal unmasks the secrets in a node's driver_info and instance_info.
+func (f Nodes) Reveal(ctx context.Context, in Tx, n *model.Node) error {
+	r := f.s.read(ctx, in)
+	driverInfo, err := r.Reveal(n.UUID, store.DriverInfo, n.DriverInfo)
+	if err != nil {
+		return err
+	}
+	instanceInfo, err := r.Reveal(n.UUID, store.InstanceInfo, n.InstanceInfo)
+	if err != nil {
+		return err
+	}
+	n.DriverInfo, n.InstanceInfo = driverInfo, instanceInfo
+	return nil
 }

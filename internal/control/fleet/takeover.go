@@ -48,7 +48,7 @@ func (f Nodes) Fit(n *model.Node) (replaced []string, vital bool) {
 }
 
 // TakeOver stores a node in its state, and starts nothing.
-func (f Nodes) TakeOver(ctx context.Context, n *model.Node) error {
+func (f Nodes) TakeOver(ctx context.Context, in Tx, n *model.Node) error {
 	switch {
 	case !n.State.Known() || n.State.Passing():
 		return model.Conflict.Errorf("A node cannot be imported in the state %q. Let its operation end, or abort it.", model.Shorten(string(n.State), 80))
@@ -57,7 +57,7 @@ func (f Nodes) TakeOver(ctx context.Context, n *model.Node) error {
 	case n.PowerState != "" && n.PowerState != model.PowerOn && n.PowerState != model.PowerOff:
 		return model.Invalid.Errorf("The power_state must be power on, power off or null.")
 	}
-	return f.s.write(ctx, func(tx *store.Tx) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		// The other service's word is fresh, but says nothing of what Ingot did after a backup.
 		n.Stale.Imported, n.Stale.Contradicted = true, false
 		n.ReasonByPerson = false
@@ -94,8 +94,8 @@ func (f Nodes) TakeOver(ctx context.Context, n *model.Node) error {
 }
 
 // TakeOver stores a part of a node.
-func (f parts[T]) TakeOver(ctx context.Context, rec *T) error {
-	return f.s.write(ctx, func(tx *store.Tx) error {
+func (f parts[T]) TakeOver(ctx context.Context, in Tx, rec *T) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		n, err := f.join(tx, rec)
 		if err != nil {
 			return err
@@ -111,21 +111,21 @@ func (f parts[T]) TakeOver(ctx context.Context, rec *T) error {
 }
 
 // TakeOver stores a record that belongs to no node.
-func (c catalogue[T]) TakeOver(ctx context.Context, rec *T) error {
-	return c.s.write(ctx, func(tx *store.Tx) error {
+func (c catalogue[T]) TakeOver(ctx context.Context, in Tx, rec *T) error {
+	return c.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		return replace(tx, c.table, rec, func(*T) error { return c.check(rec) })
 	})
 }
 
 // TakeOver stores an allocation with its outcome. It chooses no node.
-func (f Allocations) TakeOver(ctx context.Context, a *model.Allocation) error {
+func (f Allocations) TakeOver(ctx context.Context, in Tx, a *model.Allocation) error {
 	if granted := a.State == model.AllocationActive; (!granted && a.State != model.AllocationError) || granted != (a.NodeUUID != "") {
 		return model.Conflict.Errorf("An allocation can be imported only if it is active and has a node, or has failed and has none.")
 	}
 	if a.NodeUUID == "" {
-		return f.catalogue.TakeOver(ctx, a)
+		return f.catalogue.TakeOver(ctx, in, a)
 	}
-	return f.s.write(ctx, func(tx *store.Tx) error {
+	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
 		_, err := referenced(store.Nodes.Change(tx, a.NodeUUID, func(n *model.Node) error {
 			if n.InstanceUUID != a.UUID {
 				return model.Conflict.Errorf("The allocation is not the instance of its node %s.", n.Label())

@@ -106,7 +106,7 @@ func (f Nodes) rewire(ctx context.Context, n *model.Node, admit func(*neutron.Wi
 	if f.s.Flows.Fabric == nil {
 		return flow.ErrNoNeutron
 	}
-	return f.s.patiently(ctx, func() error {
+	return f.s.retryWhileLocked(ctx, func() error {
 		return f.s.Flows.Fabric.Hold(ctx, n.UUID, func(w *neutron.Wiring) error {
 			if !w.Node.UsesNeutron() {
 				return errRewired

@@ -31,7 +31,7 @@ func volumeParts[T any](s *Services, table *store.Table[T], noun string, node fu
 		return model.Invalid.Errorf("The requested action \"%s %s\" can not be performed on node %q unless it is powered off.", noun, action, n.Label())
 	}
 	return parts[T]{
-		s: s, table: table, node: node,
+		Records: Records[T]{s, table}, node: node,
 		check:     func(*store.Tx, *model.Node, *T, *T) error { return nil },
 		mayChange: func(n *model.Node, _, _ *T) error { return off(n, "update") },
 		mayDelete: func(_ *store.Tx, n *model.Node, _ *T) error {

@@ -8,23 +8,26 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const macColumn = "mac"
 
 // The fields of a node that a sheet can hold, in the order of an export.
 var (
-	plainFields = slices.Concat(strings.Fields(`name uuid driver resource_class description owner lessee shard conductor_group
-		parent_node chassis_uuid instance_uuid instance_name maintenance retired retired_reason protected protected_reason
-		disable_power_off automated_clean`), interfaceFields())
-	flagFields   = []string{"maintenance", "retired", "protected", "disable_power_off", "automated_clean"}
-	objectFields = []string{"driver_info", "properties", "extra", "instance_info", "network_data"}
+	plainFields  = slices.Insert(nodeFields(schema.String, schema.Boolean, schema.Integer), 1, "uuid")
+	flagFields   = nodeFields(schema.Boolean)
+	objectFields = nodeFields(schema.Object)
 	headings     = slices.Concat(plainFields, objectFields, []string{macColumn, "traits", "portgroups", "ports"})
 )
 
-func interfaceFields() (names []string) {
-	for _, kind := range model.InterfaceKinds() {
-		names = append(names, string(kind)+"_interface")
+// nodeFields lists the fields of some types that a client can change.
+func nodeFields(types ...schema.Type) []string {
+	var names []string
+	for _, f := range schema.Nodes.Described {
+		if f.Access&schema.OnPatch != 0 && slices.Contains(types, f.Type) {
+			names = append(names, f.Name)
+		}
 	}
 	return names
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // Fleet is nodes with their cabling, as the API lists them in detail.
@@ -68,14 +69,9 @@ func nodeCells(node model.Object, used map[column]bool) map[column]string {
 	row, fields := map[column]string{}, node.Fields()
 	for _, name := range plainFields {
 		switch c, value := (column{field: name}), fields[name]; string(value) {
-		case "", "null", `""`:
-		case "false":
-			// Only this flag has a third value, which is its default.
-			if name == "automated_clean" {
-				row[c] = "false"
-			}
-		case "true":
-			row[c] = "true"
+		case "", "null", `""`, string(nodeDefaults[name]):
+		case "true", "false":
+			row[c] = string(value)
 		default:
 			row[c], _ = c.cell(value)
 		}
@@ -137,16 +133,26 @@ func inert(text string) string {
 	return b.String()
 }
 
-// The fields that are exported, with the values that go without saying.
-const (
-	portDefaults = model.Object(`{"address":null,"name":null,"description":null,"vendor":null,"category":null,"physical_network":null,` +
-		`"pxe_enabled":true,"is_smartnic":false,"available_for_dynamic_portgroup":true,"extra":{},"local_link_connection":{}}`)
-	groupDefaults = model.Object(`{"uuid":null,"name":null,"address":null,"mode":"active-backup","physical_network":null,"category":null,` +
-		`"standalone_ports_supported":true,"extra":{},"properties":{}}`)
+// The fields that are exported, with the values that go without saying. Where a
+// record stands tells its node and its group.
+var (
+	nodeDefaults  = defaultsOf(&schema.Nodes.Info)
+	portDefaults  = defaultsOf(&schema.Ports.Info, "uuid", "node_uuid", "portgroup_uuid")
+	groupDefaults = defaultsOf(&schema.PortGroups.Info, "node_uuid")
 )
 
-func beyond(defaults, record model.Object) map[string]json.RawMessage {
-	fields, usual := record.Fields(), defaults.Fields()
+func defaultsOf(info *schema.Info, except ...string) map[string]json.RawMessage {
+	defaults := map[string]json.RawMessage{}
+	for _, f := range info.Described {
+		if f.Access&schema.Writable != 0 && f.StandsFor == "" && !slices.Contains(except, f.Name) {
+			defaults[f.Name] = f.Default
+		}
+	}
+	return defaults
+}
+
+func beyond(usual map[string]json.RawMessage, record model.Object) map[string]json.RawMessage {
+	fields := record.Fields()
 	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool {
 		return usual[name] == nil || string(usual[name]) == string(value)
 	})

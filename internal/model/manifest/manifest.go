@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // The limits on one file, and on one request.
@@ -16,25 +17,9 @@ const (
 	MaxRecords = 50_000
 )
 
-// Kind is a kind of record.
-type Kind string
-
-// The kinds. Only an import can hold an Allocation.
-const (
-	Chassis         Kind = "chassis"
-	Node            Kind = "node"
-	PortGroup       Kind = "portgroup"
-	Port            Kind = "port"
-	VolumeConnector Kind = "volume_connector"
-	VolumeTarget    Kind = "volume_target"
-	Runbook         Kind = "runbook"
-	DeployTemplate  Kind = "deploy_template"
-	Allocation      Kind = "allocation"
-)
-
 // A Record is what one resource should hold. Records are numbered from 1.
 type Record struct {
-	Kind Kind `json:"kind"`
+	Kind schema.Kind `json:"kind"`
 	// Within is the number of an earlier record that this one belongs to, or 0.
 	Within int          `json:"within,omitempty"`
 	Fields model.Object `json:"fields"`
@@ -47,7 +32,7 @@ type Record struct {
 // Label names the record in a message; it is empty if nothing does.
 func (r Record) Label() string {
 	f := r.Fields
-	if r.Kind == Port {
+	if r.Kind == schema.PortKind {
 		return cmp.Or(f.Text("address"), f.Text("uuid"))
 	}
 	return cmp.Or(f.Text("name"), f.Text("uuid"), f.Text("address"), f.Text("connector_id"), f.Text("volume_id"), f.Text("description"))
@@ -89,7 +74,7 @@ const (
 type Change struct {
 	Record int          `json:"record"`
 	Action Action       `json:"action"`
-	Kind   Kind         `json:"kind"`
+	Kind   schema.Kind  `json:"kind"`
 	Name   string       `json:"name"`
 	Fields []Difference `json:"fields"`
 }

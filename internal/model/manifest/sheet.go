@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const (
@@ -156,7 +157,7 @@ func (s *sheet) readHeader(cells []string) {
 }
 
 func (s *sheet) readRow(cells []string) {
-	node := Record{Kind: Node, Place: fmt.Sprintf("row %d", s.number), Places: map[string]string{}}
+	node := Record{Kind: schema.NodeKind, Place: fmt.Sprintf("row %d", s.number), Places: map[string]string{}}
 	fields, objects := map[string]json.RawMessage{}, map[string]map[string]json.RawMessage{}
 	var parts []int
 	for i, cell := range cells {
@@ -211,7 +212,7 @@ func (s *sheet) readParts(node, i int, cell string) {
 	if field == macColumn {
 		for _, mac := range splitMACs(cell) {
 			if !s.full() {
-				s.add(Record{Kind: Port, Within: node, Place: place}, map[string]json.RawMessage{"address": quote(mac)})
+				s.add(Record{Kind: schema.PortKind, Within: node, Place: place}, map[string]json.RawMessage{"address": quote(mac)})
 			}
 		}
 		return
@@ -222,5 +223,6 @@ func (s *sheet) readParts(node, i int, cell string) {
 		return
 	}
 	t := &tree{reader: s.reader, values: valuesOf(cell), place: func(*yaml.Node) string { return place }}
-	t.list(lists[Node][slices.IndexFunc(lists[Node], func(l list) bool { return l.key == field })], node, root)
+	lists := listsIn(schema.NodeKind)
+	t.list(lists[slices.IndexFunc(lists, func(l *schema.Info) bool { return l.Apply.Key == field })], node, root)
 }

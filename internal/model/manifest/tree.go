@@ -13,21 +13,21 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
-// A list is a key under which records are nested.
-type list struct {
-	key  string
-	kind Kind
-}
-
-// lists says what each kind can hold, in the order in which it must be stored.
-// The file itself is the kind "".
-var lists = map[Kind][]list{
-	"":        {{"chassis", Chassis}, {"nodes", Node}, {"runbooks", Runbook}, {"deploy_templates", DeployTemplate}},
-	Chassis:   {{"nodes", Node}},
-	Node:      {{"portgroups", PortGroup}, {"ports", Port}, {"volume_connectors", VolumeConnector}, {"volume_targets", VolumeTarget}},
-	PortGroup: {{"ports", Port}},
+// listsIn returns what a kind of record can hold, in the order in which it must
+// be stored. The file itself is the kind "".
+func listsIn(holder schema.Kind) []*schema.Info {
+	lists := slices.DeleteFunc(schema.All(), func(info *schema.Info) bool {
+		if info.Apply == nil || info.Apply.Key == "" {
+			return true
+		}
+		atTop := holder == "" && info.Apply.TopLevel
+		return !atTop && info.Apply.Within[holder] == ""
+	})
+	slices.SortStableFunc(lists, func(a, b *schema.Info) int { return a.Apply.Order - b.Apply.Order })
+	return lists
 }
 
 // tree reads the format of `baremetal create`.
@@ -63,20 +63,20 @@ func (r *reader) readTree(text string) {
 	}
 }
 
-func (t *tree) list(l list, within int, n *yaml.Node) {
+func (t *tree) list(l *schema.Info, within int, n *yaml.Node) {
 	if n = resolve(n); n.Kind != yaml.SequenceNode && n.ShortTag() != "!!null" {
-		t.problem(t.place(n), "Expected a list under %s.", l.key)
+		t.problem(t.place(n), "Expected a list under %s.", l.Apply.Key)
 		return
 	}
 	for _, item := range n.Content {
 		if t.full() || t.budget < 0 {
 			return
 		}
-		t.record(l.kind, within, item)
+		t.record(l.Kind, within, item)
 	}
 }
 
-func (t *tree) record(kind Kind, within int, n *yaml.Node) {
+func (t *tree) record(kind schema.Kind, within int, n *yaml.Node) {
 	members, err := t.members(n, 0)
 	if err != nil {
 		t.problem(t.place(n), "%s", err)
@@ -84,9 +84,10 @@ func (t *tree) record(kind Kind, within int, n *yaml.Node) {
 	}
 	record := Record{Kind: kind, Within: within, Place: t.place(n), Places: map[string]string{}}
 	fields, nested := map[string]json.RawMessage{}, map[string]*yaml.Node{}
+	lists := listsIn(kind)
 	var keys []string
-	for _, l := range lists[kind] {
-		keys = append(keys, l.key)
+	for _, l := range lists {
+		keys = append(keys, l.Apply.Key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		name, value := fold(key), members[key]
@@ -96,7 +97,7 @@ func (t *tree) record(kind Kind, within int, n *yaml.Node) {
 		case slices.Contains(keys, name):
 			nested[name] = value
 		case kind != "":
-			if fields[name], err = t.field(name, value); err != nil {
+			if fields[name], err = t.field(kind, name, value); err != nil {
 				t.problem(place, "%s", err)
 				delete(fields, name)
 			}
@@ -109,15 +110,16 @@ func (t *tree) record(kind Kind, within int, n *yaml.Node) {
 	if kind != "" {
 		number = t.add(record, fields)
 	}
-	for _, l := range lists[kind] {
-		if nested[l.key] != nil {
-			t.list(l, number, nested[l.key])
+	for _, l := range lists {
+		if nested[l.Apply.Key] != nil {
+			t.list(l, number, nested[l.Apply.Key])
 		}
 	}
 }
 
 // field keeps a name or an address that is all digits as text.
-func (t *tree) field(name string, n *yaml.Node) (json.RawMessage, error) {
+func (t *tree) field(kind schema.Kind, name string, n *yaml.Node) (json.RawMessage, error) {
 	tag := resolve(n).ShortTag()
-	return t.encode(nil, n, name != "boot_index" && (tag == "!!int" || tag == "!!float"), 0)
+	isNumber := slices.ContainsFunc(schema.Of(kind).Described, func(f schema.FieldInfo) bool { return f.Name == name && f.Type == schema.Integer })
+	return t.encode(nil, n, !isNumber && (tag == "!!int" || tag == "!!float"), 0)
 }

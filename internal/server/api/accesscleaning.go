@@ -2,8 +2,8 @@ package api
 
 import (
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // cleaningRule guards all that decides what a cleaning erases, or which code erases it.
@@ -14,32 +14,23 @@ func errDecidesCleaning(what string) error {
 }
 
 // permitCleaningChange checks a node that is about to be stored.
-func (c *call) permitCleaningChange(r store.Reader, n *model.Node) error {
-	if c.may(cleaningRule, nodeTarget(n)) {
+func (c *call) permitCleaningChange(n *model.Node) error {
+	if c.May(cleaningRule, schema.NodeTarget(n)) {
 		return nil
 	}
-	var old *model.Node
-	if n.ID != 0 {
-		var err error
-		if old, err = store.Nodes.Get(r, n.UUID); err != nil {
-			return err
-		}
-	}
-	// Interfaces that are left out get their defaults. A wrong one is refused later.
-	complete := *n
-	_ = c.api.Machines.Registry.Complete(&complete)
-	if setting := c.api.Flows.CleaningChange(old, &complete); setting != "" {
+	setting, err := c.api.Fleet.Nodes.CleaningChange(c.ctx(), c.tx, n)
+	if err == nil && setting != "" {
 		return errDecidesCleaning("The node's " + setting)
 	}
-	return nil
+	return err
 }
 
 // permitCleaningRunbook checks a runbook that is about to be stored.
-func (c *call) permitCleaningRunbook(r store.Reader, runbook *model.Runbook) error {
-	if c.may(cleaningRule, policy.Target{}) {
+func (c *call) permitCleaningRunbook(runbook *model.Runbook) error {
+	if c.May(cleaningRule, schema.Target{}) {
 		return nil
 	}
-	used, err := c.api.Flows.CleansWith(r, runbook)
+	used, err := c.api.Fleet.Runbooks.UsedForCleaning(c.ctx(), c.tx, runbook)
 	if err == nil && used {
 		return errDecidesCleaning("The runbook " + runbook.Name)
 	}

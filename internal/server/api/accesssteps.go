@@ -6,8 +6,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/control/flow"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // permitOrder applies the rules for what a provision request says, and has the
@@ -28,7 +28,7 @@ func (c *call) permitOrder(order *fleet.Order) error {
 	}
 	if order.Runbook != "" {
 		// This comes first, since other errors would tell of another project's runbook.
-		runbook, _, err := lookUp(c, c.read(), store.Runbooks, order.Runbook)
+		runbook, _, err := c.api.runbooks.lookUp(c, order.Runbook)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (c *call) permitUse(runbook *model.Runbook) error {
 	if runbook.Public {
 		return nil
 	}
-	return c.require(policy.Target{RunbookOwner: runbook.Owner}, "runbook:use")
+	return c.require(schema.Runbooks.Owner.Target(runbook), "runbook:use")
 }
 
 // approved reports whether only the system's users can have written a runbook.
@@ -66,7 +66,7 @@ func approved(runbook *model.Runbook) bool { return runbook.Public || runbook.Ow
 
 // permitResolved applies the rules for the steps that runbooks and deploy
 // templates bring, and for the child nodes that any step runs on.
-func (c *call) permitResolved(resolved fleet.Resolved, target policy.Target) error {
+func (c *call) permitResolved(resolved fleet.Resolved, target schema.Target) error {
 	runbook := resolved.Runbook
 	switch cleaning := resolved.Cleaning; {
 	case runbook != nil:
@@ -90,7 +90,7 @@ func (c *call) permitResolved(resolved fleet.Resolved, target policy.Target) err
 	}
 	// A node's lessee may not reach into its DPU, unless it could have asked the DPU itself.
 	for _, child := range resolved.Children {
-		if !c.may("node:set_provision_state", nodeTarget(child)) {
+		if !c.May("node:set_provision_state", schema.NodeTarget(child)) {
 			return model.Forbidden.Errorf("A step would run on a child node, for which the rule %snode:set_provision_state does not allow this request.", policy.Prefix)
 		}
 	}
@@ -118,11 +118,11 @@ func permitCleaning(resolved fleet.Resolved) error {
 
 // permitSteps applies the rule of each step that has one. It is enough that the
 // rule holds for one of the targets.
-func (c *call) permitSteps(steps []model.Step, targets ...policy.Target) error {
+func (c *call) permitSteps(steps []model.Step, targets ...schema.Target) error {
 	for _, step := range steps {
 		for _, id := range flow.StepIDs(step) {
 			rule := policy.StepPrefix + id
-			allows := func(target policy.Target) bool { return c.api.Policy.Allows(rule, c.caller, target) }
+			allows := func(target schema.Target) bool { return c.api.Policy.Allows(rule, c.caller, target) }
 			if c.api.Policy.Defines(rule) && !slices.ContainsFunc(targets, allows) {
 				return model.Forbidden.Errorf("The rule %s does not allow this request.", rule)
 			}
@@ -136,7 +136,7 @@ func (c *call) permitSteps(steps []model.Step, targets ...policy.Target) error {
 // author could run the steps on some node of that project.
 func (c *call) permitRunbookSteps(runbook *model.Runbook) error {
 	if approved(runbook) {
-		return c.permitSteps(runbook.Steps, policy.Target{})
+		return c.permitSteps(runbook.Steps, schema.Target{})
 	}
-	return c.permitSteps(runbook.Steps, policy.Target{NodeOwner: runbook.Owner}, policy.Target{NodeLessee: runbook.Owner})
+	return c.permitSteps(runbook.Steps, schema.Target{NodeOwner: runbook.Owner}, schema.Target{NodeLessee: runbook.Owner})
 }

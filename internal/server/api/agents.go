@@ -2,20 +2,25 @@ package api
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/boot/netboot"
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func (a *API) agentRoutes() []route {
-	return slices.Concat(a.ruleRoutes(), a.introspectionRoutes(), []route{
-		get("/v1/lookup", 22, fromAgent(a.lookup)).public(),
-		post("/v1/heartbeat/{ident}", 22, fromAgent(a.heartbeat)).public(),
-		post("/v1/continue_inspection", 0, fromAgent(a.continueInspection)).public(),
-	})
+	return []route{{
+		pattern: "GET /v1/lookup", since: 22, summary: "Find an agent's node, and get its token",
+		rule: public, handle: fromAgent(a.lookup),
+	}, {
+		pattern: "POST /v1/heartbeat/{ident}", since: 22, summary: "Say that an agent is alive",
+		rule: public, body: proto.Heartbeat{}, status: http.StatusAccepted, handle: fromAgent(a.heartbeat),
+	}, {
+		pattern: "POST /v1/continue_inspection", summary: "Post inspection data",
+		rule: public, body: model.Object(""), status: http.StatusAccepted, handle: fromAgent(a.continueInspection),
+	}}
 }
 
 // fromAgent refuses what a browser sends. These routes need no login, so any
@@ -36,10 +41,10 @@ func (c *call) agent() fleet.Caller {
 
 func (a *API) lookup(c *call) error {
 	q := c.query(parameters{"addresses": 0, "node_uuid": 0})
-	id, addresses := q.uuid("node_uuid"), q.list("addresses")
+	id, addresses := q.UUID("node_uuid"), q.List("addresses")
 	// An older agent could not keep the token, which is revealed only once.
-	if q.note(c.needs(62, "An agent's lookup")); q.err != nil {
-		return q.err
+	if q.Note(c.needs(62, "An agent's lookup")); q.Err != nil {
+		return q.Err
 	}
 	found, err := a.Fleet.Agents.Lookup(c.ctx(), c.agent(), id, addresses)
 	if err != nil {
@@ -58,17 +63,17 @@ func (a *API) heartbeat(c *call) error {
 
 func (a *API) continueInspection(c *call) error {
 	// ironic-python-agent names no version here, and expects the inspector's reply.
-	if c.version == minVersion && c.request.URL.RawQuery == "" {
+	if c.version == schema.MinVersion && c.request.URL.RawQuery == "" {
 		return a.continueIntrospection(c, http.StatusAccepted)
 	}
 	if err := c.needs(84, "This request"); err != nil {
 		return model.NotFound.Errorf("%s", err.Error())
 	}
 	q := c.query(parameters{"node_uuid": 0})
-	id := q.uuid("node_uuid")
+	id := q.UUID("node_uuid")
 	var data model.Object
-	if q.note(c.body(maxInspectionBody, &data)); q.err != nil {
-		return q.err
+	if q.Note(c.body(maxInspectionBody, &data)); q.Err != nil {
+		return q.Err
 	}
 	found, err := a.Fleet.Agents.Inspected(c.ctx(), c.agent(), id, data)
 	if err != nil {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/server/auth"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
@@ -22,9 +24,9 @@ import (
 	"github.com/ingot-metal/ingot/internal/server/metrics"
 )
 
-// API answers requests.
-type API struct {
-	*fleet.Services
+// Parts are what an API is made from.
+type Parts struct {
+	Config  *config.Config
 	Fleet   *fleet.Fleet
 	Auth    auth.Authenticator
 	Policy  *policy.Policy
@@ -32,79 +34,45 @@ type API struct {
 	Log     *slog.Logger
 	// Peers is nil on a database that only one server can use.
 	Peers *forward.Link
+}
+
+// API answers requests.
+type API struct {
+	Parts
+	resources
+	routes []route
 
 	streams                    streamCount
 	userBodies, strangerBodies bodyBudget
 }
 
-// audience is who may call a route.
-type audience int
-
-const (
-	// operators must log in.
-	operators audience = iota
-	// anyone includes the agents, which prove themselves by their token.
-	anyone
-)
-
-// route is one method on one path.
-type route struct {
-	method, path string
-	// since is the first API version that has the route.
-	since    int
-	handle   func(*call) error
-	audience audience
-	entry
-	// shape, if set, is the resource whose records the route takes or gives.
-	shape describer
-	lists bool
-}
-
-func get(path string, since int, handle func(*call) error) route {
-	return route{method: http.MethodGet, path: path, since: since, handle: handle}
-}
-
-func put(path string, since int, handle func(*call) error) route {
-	return route{method: http.MethodPut, path: path, since: since, handle: handle}
-}
-
-func post(path string, since int, handle func(*call) error) route {
-	return route{method: http.MethodPost, path: path, since: since, handle: handle}
-}
-
-func remove(path string, since int, handle func(*call) error) route {
-	return route{method: http.MethodDelete, path: path, since: since, handle: handle}
-}
-
-func (r route) public() route {
-	r.audience = anyone
-	return r
-}
-
-func (a *API) routes() []route {
-	return forwarding(catalogued(slices.Concat(
-		a.rootRoutes(), a.serverRoutes(), a.agentRoutes(), a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(),
-		a.portRoutes(), a.portGroupRoutes(), a.chassisRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.conductorRoutes(),
-		a.networkRoutes(), a.runbookRoutes(), a.templateRoutes(), a.driverRoutes(), a.ingotRoutes(), a.eventRoutes(), a.overviewRoutes(), a.certificateRoutes(),
-		a.applyRoutes(),
-	)))
+// New returns the API, unless a resource or a route is not fully declared.
+func New(parts Parts) (*API, error) {
+	a := &API{Parts: parts}
+	if err := a.serveResources(); err != nil {
+		return nil, err
+	}
+	if err := a.register(a.allRoutes()...); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 // Handler serves the whole API.
-func (a *API) Handler() http.Handler { return a.handler(a.routes()) }
+func (a *API) Handler() http.Handler { return a.handler(a.routes) }
 
 // AgentHandler serves only what agents need, for the provisioning network.
 func (a *API) AgentHandler() http.Handler {
-	return a.handler(slices.DeleteFunc(a.routes(), func(r route) bool { return r.audience != anyone }))
+	return a.handler(slices.DeleteFunc(slices.Clone(a.routes), func(r route) bool { return r.rule != public }))
 }
 
 func (a *API) handler(routes []route) http.Handler {
 	byPath := map[string]map[string]route{}
 	for _, r := range routes {
-		if byPath[r.path] == nil {
-			byPath[r.path] = map[string]route{}
+		if byPath[r.path()] == nil {
+			byPath[r.path()] = map[string]route{}
 		}
-		byPath[r.path][r.method] = r
+		byPath[r.path()][r.method()] = r
 	}
 	mux := http.NewServeMux()
 	for path, methods := range byPath {
@@ -151,8 +119,8 @@ func normalise(r *http.Request, version int) {
 func (c *call) dispatch(r *http.Request, methods map[string]route) {
 	c.request = r
 	route, found := methods[r.Method]
-	c.route = route.path
-	if !found || route.audience == operators {
+	c.route = route.path()
+	if !found || route.rule != public {
 		if err := c.logIn(); err != nil {
 			c.refuse(err)
 			return
@@ -164,14 +132,37 @@ func (c *call) dispatch(r *http.Request, methods map[string]route) {
 	case !found:
 		c.refuseRoute(methods)
 	default:
-		err := c.authorize(route)
-		if err == nil {
-			err = route.handle(c)
-		}
-		if err != nil {
+		if err := c.serve(route); err != nil {
 			c.fail(err)
 		}
 	}
+}
+
+// serve authorises a request, and has this server or a better placed one answer it.
+func (c *call) serve(r route) error {
+	c.version = max(c.version, r.leastVersion)
+	if err := c.authorize(r); err != nil {
+		return err
+	}
+	if r.forward == schema.NotForwarded {
+		return r.handle(c)
+	}
+	n, err := r.subject.node(c)
+	if model.KindOf(err) != "" {
+		return r.handle(c) // The route has its own way to refuse.
+	}
+	if err != nil {
+		return err
+	}
+	servers, err := c.api.Fleet.Servers.BetterPlaced(c.ctx(), n, r.forward, forward.Forwarded(c.request))
+	if err != nil {
+		return err
+	}
+	if servers == nil {
+		return r.handle(c)
+	}
+	c.status, err = c.api.Peers.Forward(c.ResponseWriter, c.request, c.caller, servers)
+	return err
 }
 
 func (c *call) logIn() (err error) {
@@ -183,7 +174,7 @@ func (c *call) logIn() (err error) {
 		c.actor = model.Actor{User: c.caller.User, Project: c.caller.Project}
 	}
 	ctx := fleet.WithActor(c.ctx(), c.actor)
-	if !c.may("cloud:any_project", policy.Target{}) {
+	if !c.May("cloud:any_project", schema.Target{}) {
 		ctx = openstack.WithAsker(ctx, openstack.Asker{Project: c.caller.Project, Token: c.caller.Token})
 	}
 	c.request = c.request.WithContext(ctx)

@@ -1,17 +1,16 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/manifest"
-	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const (
@@ -25,18 +24,19 @@ const (
 // applyRoutes store many records in one transaction. Each goes through the
 // field table, the policy and the use case that a request of its own would.
 func (a *API) applyRoutes() []route {
-	kinds := a.batchKinds()
-	return []route{
-		post("/ingot/v1/apply", 0, func(c *call) error { return c.runBatch(kinds, false) }),
-		post("/ingot/v1/import", 0, func(c *call) error { return c.runBatch(kinds, true) }),
-	}
+	return []route{{
+		pattern: "POST /ingot/v1/apply", summary: "Create or change many records, all or none",
+		rule: "fleet:apply", body: manifest.Request{}, reply: manifest.Result{}, handle: func(c *call) error { return c.runBatch(false) },
+	}, {
+		pattern: "POST /ingot/v1/import", summary: "Store the records of another service, with their states",
+		rule: "fleet:import", body: manifest.Request{}, reply: manifest.Result{}, handle: func(c *call) error { return c.runBatch(true) },
+	}}
 }
 
 // batch is one attempt at a request.
 type batch struct {
-	// call reads from the transaction, and its context joins it.
+	// call reads from the transaction.
 	*call
-	kinds     map[manifest.Kind]batchKind
 	importing bool
 	items     []*item
 	// claimed holds the first record to have each kind/name, so that none is given twice.
@@ -49,9 +49,6 @@ type batch struct {
 	// done counts the records that have been tried.
 	done int
 }
-
-// batchKind is a kind of record, whatever its type.
-type batchKind interface{ apply(*item) error }
 
 // item is one record of a batch.
 type item struct {
@@ -74,12 +71,12 @@ type item struct {
 
 var errTakenBack = errors.New("the batch was taken back")
 
-func (c *call) runBatch(kinds map[manifest.Kind]batchKind, importing bool) error {
+func (c *call) runBatch(importing bool) error {
 	var request manifest.Request
 	if err := c.body(maxBatchBody, &request); err != nil {
 		return err
 	}
-	if err := c.checkBatch(request, kinds, importing); err != nil {
+	if err := c.checkBatch(request, importing); err != nil {
 		return err
 	}
 	run := c.api.Fleet.Batches.Run
@@ -87,10 +84,8 @@ func (c *call) runBatch(kinds map[manifest.Kind]batchKind, importing bool) error
 		run = c.api.Fleet.Batches.DryRun
 	}
 	var b *batch
-	err := run(c.ctx(), func(ctx context.Context, tx *store.Tx) error {
-		inner := *c
-		inner.request, inner.tx = c.request.WithContext(ctx), tx
-		b = newBatch(&inner, kinds, importing, request.Records)
+	err := run(c.ctx(), func(tx fleet.Tx) error {
+		b = newBatch(c.within(tx), importing, request.Records)
 		return b.runAll()
 	})
 	if err != nil && !errors.Is(err, errTakenBack) {
@@ -105,10 +100,10 @@ func (c *call) runBatch(kinds map[manifest.Kind]batchKind, importing bool) error
 }
 
 // confined reports whether the caller sees only its own project's nodes.
-func (c *call) confined() bool { return !c.may("node:list_all", policy.Target{}) }
+func (c *call) confined() bool { return !c.May("node:list_all", schema.Target{}) }
 
 // checkBatch refuses what can be told without the database.
-func (c *call) checkBatch(request manifest.Request, kinds map[manifest.Kind]batchKind, importing bool) error {
+func (c *call) checkBatch(request manifest.Request, importing bool) error {
 	if len(request.Records) == 0 {
 		return model.Invalid.Errorf("There must be from 1 to %d records.", manifest.MaxRecords)
 	}
@@ -116,7 +111,8 @@ func (c *call) checkBatch(request manifest.Request, kinds map[manifest.Kind]batc
 		return model.TooLarge.Errorf("A project's login can apply at most %d records at once. Split the file.", maxProjectRecords)
 	}
 	for i, record := range request.Records {
-		if kinds[record.Kind] == nil || (record.Kind == manifest.Allocation && !importing) {
+		info := schema.Of(record.Kind)
+		if info == nil || info.Apply == nil || (info.Apply.Key == "" && !importing) {
 			return model.Invalid.Errorf("Record %d has the kind %q, which this route does not take.", i+1, model.Shorten(string(record.Kind), 80))
 		}
 		if record.Within < 0 || record.Within > i || (record.Within > 0 && linkTo(request.Records[record.Within-1].Kind, record.Kind) == "") {
@@ -151,7 +147,7 @@ func (b *batch) runAll() error {
 
 // checkTime ends a batch that has had its time.
 func (b *batch) checkTime() error {
-	limit := b.api.Store.WorkLimit()
+	limit := b.api.Fleet.Batches.TimeLimit()
 	if b.confined() {
 		limit = maxProjectTime
 	}
@@ -162,23 +158,11 @@ func (b *batch) checkTime() error {
 }
 
 // linkTo returns the field by which a record points at the one that it is within.
-func linkTo(outer, inner manifest.Kind) string {
-	switch {
-	case outer == manifest.Chassis && inner == manifest.Node:
-		return "chassis_uuid"
-	case outer == manifest.PortGroup && inner == manifest.Port:
-		return "portgroup_uuid"
-	case outer == manifest.Node && slices.Contains([]manifest.Kind{
-		manifest.PortGroup, manifest.Port, manifest.VolumeConnector, manifest.VolumeTarget, manifest.Allocation,
-	}, inner):
-		return "node_uuid"
-	}
-	return ""
-}
+func linkTo(outer, inner schema.Kind) string { return schema.Of(inner).Apply.Within[outer] }
 
-func newBatch(c *call, kinds map[manifest.Kind]batchKind, importing bool, records []manifest.Record) *batch {
+func newBatch(c *call, importing bool, records []manifest.Record) *batch {
 	b := &batch{
-		call: c, kinds: kinds, importing: importing, claimed: map[string]*item{}, nodes: map[string]*item{}, began: time.Now(),
+		call: c, importing: importing, claimed: map[string]*item{}, nodes: map[string]*item{}, began: time.Now(),
 		result: manifest.Result{Changes: []manifest.Change{}, Problems: []manifest.Remark{}, Notes: []manifest.Remark{}},
 	}
 	for i, record := range records {
@@ -187,7 +171,7 @@ func newBatch(c *call, kinds map[manifest.Kind]batchKind, importing bool, record
 			it.within = b.items[record.Within-1]
 			it.within.inside = append(it.within.inside, it)
 		}
-		if record.Kind == manifest.Node {
+		if record.Kind == schema.NodeKind {
 			b.nodes[it.text("name")], b.nodes[it.text("uuid")] = it, it
 		}
 		b.items = append(b.items, it)
@@ -233,7 +217,7 @@ func (it *item) run() error {
 		if given := it.text(link); given != "" && given != outer.uuid {
 			it.problem(link, model.Invalid.Errorf("The %s is not that of the %s that this %s is within.", link, outer.Kind, it.Kind))
 		}
-		it.fields[link] = appendText(nil, outer.uuid)
+		it.fields[link] = schema.AppendText(nil, outer.uuid)
 	}
 	if err := it.ctx().Err(); err != nil {
 		return err
@@ -242,7 +226,7 @@ func (it *item) run() error {
 		return err
 	}
 	it.done++
-	err := it.kinds[it.Kind].apply(it)
+	err := it.api.resourceOf(it.Kind).apply(it)
 	if model.KindOf(err) == "" {
 		return err
 	}

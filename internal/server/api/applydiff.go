@@ -11,32 +11,23 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/manifest"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
-
-// inClear is the field with nothing hidden. It must not reach a reply.
-func (f field[T]) inClear(c *call, rec *T) json.RawMessage {
-	if f.patchable != nil {
-		return f.patchable(rec)
-	}
-	unguarded := *c
-	unguarded.caller = nil
-	return f.show(nil, &unguarded, rec)
-}
 
 // report compares what is stored now with what was, which is how defaults and
 // side effects get into the diff. before is old with its secrets in clear.
-func (k *batched[T]) report(it *item, old, before *T) error {
-	stored, err := k.table.Get(it.read(), it.uuid)
+func (r *resource[T]) report(it *item, old, before *T) error {
+	stored, err := r.records.Get(it.ctx(), it.tx, it.uuid)
 	if err != nil {
 		return err
 	}
 	after := *stored
-	if err := k.unmask(it, &after); err != nil {
+	if err := r.unmask(it, &after); err != nil {
 		return err
 	}
 	change := manifest.Change{
 		Record: it.number, Action: manifest.Update, Kind: it.Kind, Name: cmp.Or(it.Label(), "(no name)"),
-		Fields: k.differences(it, cmp.Or(old, before), before, stored, &after),
+		Fields: r.differences(it, cmp.Or(old, before), before, stored, &after),
 	}
 	if old == nil {
 		change.Action = manifest.Create
@@ -56,19 +47,19 @@ func (k *batched[T]) report(it *item, old, before *T) error {
 }
 
 // differences compares the records in clear, and shows them as a GET would.
-func (k *batched[T]) differences(it *item, old, oldInClear, rec, recInClear *T) []manifest.Difference {
+func (r *resource[T]) differences(it *item, old, oldInClear, rec, recInClear *T) []manifest.Difference {
 	found := []manifest.Difference{}
-	for _, f := range k.fields {
-		if f.parse == nil || f.standsFor != "" || f.name == "uuid" {
+	for _, f := range r.Fields {
+		if f.Derived() || f.StandsFor != "" || slices.Contains([]string{"uuid", "created_at", "updated_at"}, f.Name) {
 			continue
 		}
-		before, after := f.inClear(it.call, oldInClear), f.inClear(it.call, recInClear)
+		before, after := f.InClear(it.view(), oldInClear), f.InClear(it.view(), recInClear)
 		if sameJSON(before, after) {
 			continue
 		}
-		from, to := f.show(nil, it.call, old), f.show(nil, it.call, rec)
+		from, to := f.Show(nil, it.view(), old), f.Show(nil, it.view(), rec)
 		if before[0] != '{' {
-			found = append(found, manifest.Difference{Field: f.name, From: from, To: to})
+			found = append(found, manifest.Difference{Field: f.Name, From: from, To: to})
 			continue
 		}
 		was, is := asObject(before).Fields(), asObject(after).Fields()
@@ -77,7 +68,7 @@ func (k *batched[T]) differences(it *item, old, oldInClear, rec, recInClear *T) 
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
 			if !sameJSON(was[key], is[key]) {
-				found = append(found, manifest.Difference{Field: f.name + "." + key, From: shownBefore[key], To: shownAfter[key]})
+				found = append(found, manifest.Difference{Field: f.Name + "." + key, From: shownBefore[key], To: shownAfter[key]})
 			}
 		}
 	}
@@ -105,5 +96,5 @@ func sameJSON(a, b []byte) bool {
 }
 
 func isEmpty(raw json.RawMessage) bool {
-	return slices.Contains([]string{"", null, `""`, "{}", "[]", "false"}, string(raw))
+	return slices.Contains([]string{"", schema.Null, `""`, "{}", "[]", "false"}, string(raw))
 }

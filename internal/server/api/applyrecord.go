@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -9,79 +8,53 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
-// batched is how the records of one resource take part in a batch.
-type batched[T any] struct {
-	*resource[T]
-	// createRule and updateRule guard its single routes, where a rule does;
-	// traitsRule guards its traits.
-	createRule, updateRule, traitsRule string
-	// unique are the fields that tell records apart, besides uuid.
-	unique []string
-	// match finds the stored record for one that has no UUID; nil if it is new.
-	match func(*item) (*T, error)
-	// tidy, if set, checks a field that was just set, and gives it its stored spelling.
-	tidy func(it *item, field string, rec *T) error
-	// secret are the fields that hold secrets. reveal, if set, unmasks them.
-	secret []string
-	reveal func(store.Reader, *T) error
-
-	// state are the fields that only an import can set. fit, if set, prepares an
-	// imported record; old is nil for a new one.
-	state    []string
-	fit      func(it *item, old, rec *T) error
-	takeOver func(context.Context, *T) error
-}
-
-func (k *batched[T]) apply(it *item) error {
-	old, err := k.find(it)
+// apply stores one record of a batch.
+func (r *resource[T]) apply(it *item) error {
+	old, err := r.find(it)
 	if model.KindOf(err) != "" {
 		it.problem("", err)
 	} else if err != nil {
 		return err
 	}
-	blank, rec := new(T), new(T)
-	if k.blank != nil {
-		k.blank(it.call, blank)
-	}
-	if *rec = *blank; old != nil {
+	blank, rec := r.New(it.view()), r.New(it.view())
+	if old != nil {
 		*rec = *old
-		if err := k.unmask(it, rec); err != nil {
+		if err := r.unmask(it, rec); err != nil {
 			return err
 		}
 	}
 	before := *rec
 	for _, name := range slices.Sorted(maps.Keys(it.fields)) {
-		if err := k.set(it, name, old != nil, blank, rec); model.KindOf(err) != "" {
+		if err := r.set(it, name, old != nil, blank, rec); model.KindOf(err) != "" {
 			it.problem(name, err)
 		} else if err != nil {
 			return err
 		}
 	}
-	k.checkWhole(it, old == nil, rec)
+	r.checkWhole(it, old == nil, rec)
 	if it.failed || it.orphan || it.kept {
 		return nil
 	}
 	switch {
 	case it.importing:
-		err = k.takeOverRecord(it, old, &before, rec)
+		err = r.takeOverRecord(it, old, &before, rec)
 	case old == nil:
-		err = k.createRecord(it, rec)
+		err = r.createRecord(it, rec)
 	default:
-		err = k.updateRecord(it, old, &before, rec)
+		err = r.updateRecord(it, old, &before, rec)
 	}
-	if it.uuid = k.record(rec).UUID; err != nil || it.kept {
+	if it.uuid = r.Record(rec).UUID; err != nil || it.kept {
 		return err
 	}
 	it.claim("uuid", it.uuid)
-	return k.report(it, old, &before)
+	return r.report(it, old, &before)
 }
 
 // find returns the stored record, if there is one that the caller may know of.
-func (k *batched[T]) find(it *item) (rec *T, err error) {
+func (r *resource[T]) find(it *item) (rec *T, err error) {
 	id := it.text("uuid")
 	switch {
 	case it.orphan:
@@ -89,16 +62,23 @@ func (k *batched[T]) find(it *item) (rec *T, err error) {
 	case id == "" && it.importing:
 		return nil, model.Invalid.Errorf("An imported record needs its uuid.")
 	case id == "":
-		if rec, err = k.match(it); rec == nil || err != nil {
+		if rec, err = r.match(it); rec == nil || err != nil {
 			return nil, ignoreNotFound(err)
 		}
-		id = k.record(rec).UUID
+		id = r.Record(rec).UUID
 	}
 	if _, isUUID := model.ParseUUID(id); !isUUID {
 		return nil, nil // The field's parser refuses it.
 	}
-	rec, it.target, err = lookUp(it.call, it.read(), k.table, id)
+	rec, it.target, err = r.lookUp(it.call, id)
 	return rec, ignoreNotFound(err)
+}
+
+func (r *resource[T]) match(it *item) (*T, error) {
+	if r.hooks.match != nil {
+		return r.hooks.match(it)
+	}
+	return withName(it, r.records)
 }
 
 func ignoreNotFound(err error) error {
@@ -108,18 +88,19 @@ func ignoreNotFound(err error) error {
 	return err
 }
 
-func (k *batched[T]) unmask(it *item, rec *T) error {
-	if k.reveal == nil {
+func (r *resource[T]) unmask(it *item, rec *T) error {
+	if r.hooks.reveal == nil {
 		return nil
 	}
-	return k.reveal(it.read(), rec)
+	return r.hooks.reveal(it.ctx(), it.tx, rec)
 }
 
 // set gives rec one of the item's fields. null stands for the default.
-func (k *batched[T]) set(it *item, name string, exists bool, blank, rec *T) error {
+func (r *resource[T]) set(it *item, name string, exists bool, blank, rec *T) error {
 	raw := it.fields[name]
-	f, err := k.field(it.call, name)
-	settable := f.access != 0 || name == "traits" || (it.importing && slices.Contains(k.state, name))
+	f, err := r.Field(it.view(), name)
+	writable := f != nil && f.Access&schema.Writable != 0
+	settable := writable || name == "traits" || (it.importing && f != nil && f.Access&schema.OnImport != 0)
 	switch {
 	case err != nil && it.importing && !isEmpty(raw):
 		it.note(name, "Ingot has no field "+model.Shorten(name, 80)+".")
@@ -128,28 +109,28 @@ func (k *batched[T]) set(it *item, name string, exists bool, blank, rec *T) erro
 		return nil
 	case err != nil:
 		return err
-	case !settable || f.standsFor != "":
+	case !settable || f.StandsFor != "":
 		return model.Invalid.Errorf("The field %s cannot be set.", name)
-	case it.importing, f.access == 0:
-	case !exists && f.access&onCreate == 0 && string(raw) != string(f.inClear(it.call, blank)) && string(raw) != null:
+	case it.importing, !writable:
+	case !exists && f.Access&schema.OnCreate == 0 && string(raw) != string(f.InClear(it.view(), blank)) && string(raw) != schema.Null:
 		return model.Invalid.Errorf("The field %s cannot be set at creation.", name)
-	case exists && f.access&onPatch == 0:
-		if !sameJSON(raw, f.inClear(it.call, rec)) {
+	case exists && f.Access&schema.OnPatch == 0:
+		if !sameJSON(raw, f.InClear(it.view(), rec)) {
 			it.note(name, "The field "+name+" is set only at creation, so it stays as it is.")
 		}
 		return nil
 	}
-	secret := slices.Contains(k.secret, name)
-	switch stored := f.inClear(it.call, rec); {
-	case string(raw) == null:
-		raw = f.inClear(it.call, blank)
+	secret := f.Secret
+	switch stored := f.InClear(it.view(), rec); {
+	case string(raw) == schema.Null:
+		raw = f.InClear(it.view(), blank)
 	case raw[0] == '{' && stored[0] == '{':
 		raw = it.mergeMembers(name, asObject(stored), asObject(raw), secret)
 	}
-	if err := f.assign(it.call, rec, raw); err != nil {
+	if err := f.Set(it.view(), rec, raw); err != nil {
 		return err
 	}
-	if secret && raw[0] == '[' && it.holdsMask(f.inClear(it.call, rec)) {
+	if secret && raw[0] == '[' && it.holdsMask(f.InClear(it.view(), rec)) {
 		// A step that ran without its password could do harm.
 		if !it.importing {
 			return model.Invalid.Errorf("The %s hold a mask, and there is no stored secret that it could stand for.", name)
@@ -157,97 +138,99 @@ func (k *batched[T]) set(it *item, name string, exists bool, blank, rec *T) erro
 		it.kept = true
 		it.note(name, "It was left out, because a secret in its "+name+" is masked. Give the "+name+" in the secrets file.")
 	}
-	if k.tidy == nil {
+	if r.hooks.checkField == nil {
 		return nil
 	}
-	return k.tidy(it, name, rec)
+	return r.hooks.checkField(it, name, rec)
 }
 
-func (k *batched[T]) checkWhole(it *item, isNew bool, rec *T) {
-	for _, f := range k.fields {
-		_, given := it.fields[f.name]
-		if isNew && f.required && !given && !it.orphan {
-			it.problem(f.name, model.Invalid.Errorf("The field %s is required, because the %s is new.", f.name, it.Kind))
+func (r *resource[T]) checkWhole(it *item, isNew bool, rec *T) {
+	for _, f := range r.Fields {
+		_, given := it.fields[f.Name]
+		if isNew && f.Required && !given && !it.orphan {
+			it.problem(f.Name, model.Invalid.Errorf("The field %s is required, because the %s is new.", f.Name, it.Kind))
 		}
-		if given && (f.name == "uuid" || slices.Contains(k.unique, f.name)) {
+		if given && (f.Name == "uuid" || slices.Contains(r.Apply.Unique, f.Name)) {
 			var value string
-			_ = json.Unmarshal(f.show(nil, it.call, rec), &value) // null leaves it empty.
-			it.claim(f.name, value)
+			_ = json.Unmarshal(f.Show(nil, it.view(), rec), &value) // null leaves it empty.
+			it.claim(f.Name, value)
 		}
 	}
 }
 
-func (k *batched[T]) createRecord(it *item, rec *T) error {
-	if k.createRule != "" {
-		if err := it.require(policy.Target{}, k.createRule); err != nil {
+func (r *resource[T]) createRecord(it *item, rec *T) error {
+	if rule := r.createRule(); rule != byRecord {
+		if err := it.require(schema.Target{}, rule); err != nil {
 			return err
 		}
 	}
-	if err := it.permitCreate(rec); err != nil {
+	if err := r.permitCreate(it.call, rec); err != nil {
 		return err
 	}
 	if !isEmpty(it.fields["traits"]) {
-		target, _, err := it.standing(it.read(), rec)
+		target, err := r.targetOf(it.call, rec)
 		if err == nil {
-			err = it.require(target, k.traitsRule)
+			err = it.require(target, r.hooks.traitsRule)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return k.keeper.Create(it.ctx(), rec)
+	return r.keeper.Create(it.ctx(), it.tx, rec)
 }
 
 // updateRecord patches the fields that differ. A record that does not differ
 // is not touched, so it may be locked.
-func (k *batched[T]) updateRecord(it *item, old, before, rec *T) error {
+func (r *resource[T]) updateRecord(it *item, old, before, rec *T) error {
 	var p, secrets patch
-	var touched []field[T]
+	var touched []*schema.Field[T]
 	var rules []string
-	for _, f := range k.fields {
-		if it.fields[f.name] == nil {
+	for _, f := range r.Fields {
+		if it.fields[f.Name] == nil {
 			continue
 		}
-		op := patchOp{Op: "add", Path: "/" + f.name, Value: f.inClear(it.call, rec)}
-		if slices.Contains(k.secret, f.name) {
+		op := patchOp{Op: "add", Path: "/" + f.Name, Value: f.InClear(it.view(), rec)}
+		if f.Secret {
 			secrets = append(secrets, op)
 		}
-		if sameJSON(f.inClear(it.call, before), op.Value) {
+		if sameJSON(f.InClear(it.view(), before), op.Value) {
 			continue
 		}
-		if p, touched = append(p, op), append(touched, f); f.name == "traits" {
-			rules = append(rules, k.traitsRule)
+		p = append(p, op)
+		touched = append(touched, &f)
+		if f.Name == "traits" {
+			rules = append(rules, r.hooks.traitsRule)
 		}
 	}
-	if k.updateRule != "" {
-		rules = append(rules, k.updateRule)
+	if rule := r.updateRule(); rule != byRecord {
+		rules = append(rules, rule)
 	}
 	if err := it.require(it.target, rules...); err != nil {
 		return err
 	}
 	// "No change" would confirm a guessed secret to one who may not set it.
 	if len(secrets) > 0 {
-		if err := it.permitPatch(old, secrets); err != nil {
+		if err := r.permitPatch(it.call, old, secrets); err != nil {
 			return err
 		}
 	}
 	if len(p) == 0 {
 		return nil
 	}
-	_, err := k.update(it.call, &query{}, k.record(old).UUID, p, touched)
+	_, err := r.update(it.call, &schema.Params{}, r.Record(old).UUID, p, touched)
 	return err
 }
 
-func (k *batched[T]) takeOverRecord(it *item, old, before, rec *T) error {
-	if k.fit != nil {
-		if err := k.fit(it, old, rec); err != nil || it.kept {
+func (r *resource[T]) takeOverRecord(it *item, old, before, rec *T) error {
+	if r.hooks.fit != nil {
+		if err := r.hooks.fit(it, old, rec); err != nil || it.kept {
 			return err
 		}
 	}
-	if old != nil && len(k.differences(it, old, before, rec, rec)) == 0 {
+	if old != nil && len(r.differences(it, old, before, rec, rec)) == 0 {
 		return nil
 	}
-	return k.takeOver(it.ctx(), rec)
+	return r.keeper.TakeOver(it.ctx(), it.tx, rec)
 }
 
 // mergeMembers lays given over stored; an import replaces it. null removes a
@@ -265,7 +248,7 @@ func (it *item) mergeMembers(field string, stored, given model.Object, secret bo
 	wanted := given.Fields()
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		switch value := wanted[key]; {
-		case string(value) == null && !it.importing:
+		case string(value) == schema.Null && !it.importing:
 			delete(members, key)
 		case !secret || !it.holdsMask(value):
 			members[key] = value

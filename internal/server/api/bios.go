@@ -4,8 +4,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 const biosRegistry = 74
@@ -19,26 +19,26 @@ func listBIOSSettings(c *call, n *model.Node) error {
 		allowed = parameters{"detail": 0, "fields": 0}
 	}
 	q := c.query(allowed)
-	fields := q.chosenFields(c.biosView("", model.BIOSSetting{}, model.BIOSRule{}).names(), biosBrief)
-	if q.err != nil {
-		return q.err
+	fields := chosenFields(q, c.biosView("", model.BIOSSetting{}, model.BIOSRule{}).names(), biosBrief)
+	if q.Err != nil {
+		return q.Err
 	}
-	settings, registry, err := cachedBIOS(c, n)
+	settings, registry, err := c.api.Fleet.Nodes.BIOS(c.ctx(), n)
 	if err != nil {
 		return err
 	}
-	shown := []view{}
+	shown := []looseRecord{}
 	for _, s := range settings {
 		shown = append(shown, pickBIOS(c.biosView(c.path("ident"), s, registry[s.Name]), fields))
 	}
-	return c.ok(map[string][]view{"bios": shown})
+	return c.ok(map[string][]looseRecord{"bios": shown})
 }
 
 func getBIOSSetting(c *call, n *model.Node) error {
-	if err := c.query(nil).err; err != nil {
+	if err := c.query(nil).Err; err != nil {
 		return err
 	}
-	settings, registry, err := cachedBIOS(c, n)
+	settings, registry, err := c.api.Fleet.Nodes.BIOS(c.ctx(), n)
 	if err != nil {
 		return err
 	}
@@ -51,27 +51,18 @@ func getBIOSSetting(c *call, n *model.Node) error {
 	if c.version < biosRegistry {
 		shown = pickBIOS(shown, biosBrief)
 	}
-	return c.ok(map[string]view{name: shown})
+	return c.ok(map[string]looseRecord{name: shown})
 }
 
-func cachedBIOS(c *call, n *model.Node) ([]model.BIOSSetting, model.BIOSRegistry, error) {
-	settings, _, err := store.BIOSSettings.Get(c.read(), n.UUID)
-	if err != nil {
-		return nil, nil, err
-	}
-	registry, _, err := store.BIOSRegistries.Get(c.read(), n.UUID)
-	return settings, registry, err
-}
-
-func pickBIOS(v view, fields []string) view {
+func pickBIOS(v looseRecord, fields []string) looseRecord {
 	return v.pick(fields, "created_at", "updated_at", "links")
 }
 
-func (c *call) biosView(ident string, s model.BIOSSetting, rule model.BIOSRule) view {
-	return view{
-		"name": s.Name, "value": s.Value, "created_at": timestamp(s.CreatedAt), "updated_at": timestamp(s.UpdatedAt),
+func (c *call) biosView(ident string, s model.BIOSSetting, rule model.BIOSRule) looseRecord {
+	return looseRecord{
+		"name": s.Name, "value": s.Value, "created_at": wire.At(s.CreatedAt), "updated_at": wire.At(s.UpdatedAt),
 		"links":          c.links("/nodes/" + url.PathEscape(ident) + "/bios/" + url.PathEscape(s.Name)),
-		"attribute_type": optional(rule.Type), "allowable_values": append([]string{}, rule.AllowableValues...),
+		"attribute_type": wire.Optional(rule.Type), "allowable_values": append([]string{}, rule.AllowableValues...),
 		"lower_bound": rule.LowerBound, "upper_bound": rule.UpperBound, "min_length": rule.MinLength, "max_length": rule.MaxLength,
 		"read_only": rule.ReadOnly, "reset_required": rule.ResetRequired, "unique": rule.Unique,
 	}

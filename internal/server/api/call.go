@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/control/inspection/rules"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // call is one request and its reply.
@@ -23,18 +25,20 @@ type call struct {
 	id      string
 	version int
 	status  int
-	// base and linkStart are worked out once.
-	base, linkStart string
+	// cachedView is made on first use.
+	cachedView *schema.View
 	// route is the pattern that the path matched.
 	route string
 	// caller is nil where there are no logins; target is whose record the path names.
 	caller *policy.Caller
-	target policy.Target
+	target schema.Target
 	actor  model.Actor
 	// jsonSuffix is set if ".json" was taken off the end of the path.
 	jsonSuffix bool
-	// tx is set while the call works through a batch.
-	tx *store.Tx
+	// record is the one that the path names, once it has been read.
+	record any
+	// tx is set while the call works inside a transaction.
+	tx fleet.Tx
 	// releaseBody is set while the call has a place in a bodyBudget.
 	releaseBody func()
 }
@@ -42,24 +46,36 @@ type call struct {
 func (c *call) ctx() context.Context    { return c.request.Context() }
 func (c *call) path(name string) string { return c.request.PathValue(name) }
 
-func (c *call) read() store.Reader {
-	if c.tx != nil {
-		return c.tx.Reader
-	}
-	return c.api.Store.Read(c.ctx())
+// within returns the call as it is inside a transaction.
+func (c *call) within(tx fleet.Tx) *call {
+	inner := *c
+	inner.tx, inner.cachedView = tx, nil
+	return &inner
 }
 
-// baseURL is what links start with.
-func (c *call) baseURL() string {
-	if c.base == "" {
+// view is how records are shown to this caller, and parsed.
+func (c *call) view() *schema.View {
+	if c.cachedView == nil {
 		scheme := "http://"
 		if c.request.TLS != nil {
 			scheme = "https://"
 		}
-		c.base = strings.TrimSuffix(cmp.Or(c.api.Config.API.PublicEndpoint, scheme+c.request.Host), "/")
+		c.cachedView = &schema.View{
+			Caller:    c,
+			BaseURL:   strings.TrimSuffix(cmp.Or(c.api.Config.API.PublicEndpoint, scheme+c.request.Host), "/"),
+			Conductor: c.api.Fleet.Servers.Conductor,
+			MaskRule:  rules.Masked,
+		}
 	}
-	return c.base
+	c.cachedView.Version, c.cachedView.Ident = c.version, c.path("ident")
+	return c.cachedView
 }
+
+// baseURL is what links start with.
+func (c *call) baseURL() string { return c.view().BaseURL }
+
+// links are Ironic's two links to a path, which starts after /v1.
+func (c *call) links(path string) json.RawMessage { return c.view().AppendLinks(nil, path) }
 
 // locate names, in the reply's header, where the result is to be found.
 func (c *call) locate(parts ...string) {
@@ -132,7 +148,7 @@ func (c *call) fail(err error) {
 			c.api.Log.Error("a request failed", "id", c.id, "method", c.request.Method, "path", c.request.URL.Path, "error", text)
 		}
 		status, text = http.StatusInternalServerError, "The server could not carry out the request; its log has the cause under "+c.id+"."
-		if outage := store.Outage(err); outage != "" {
+		if outage := fleet.Outage(err); outage != "" {
 			status, text = http.StatusServiceUnavailable, outage
 		}
 	}

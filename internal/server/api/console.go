@@ -11,7 +11,6 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // maxConsoleMessage is the largest message in either direction, in bytes.
@@ -60,7 +59,7 @@ func (a *API) attachConsole(c *call, n *model.Node) error {
 			text = model.Shorten(model.Redact(err.Error()), model.MaxMessage)
 		}
 		a.Log.Warn("a console connection failed", "id", c.id, "node", n.Label(), "error", model.Redact(err.Error()))
-		brief, cancel := context.WithTimeout(c.ctx(), streamPatience)
+		brief, cancel := context.WithTimeout(c.ctx(), streamWriteTimeout)
 		defer cancel()
 		status, _ = websocket.StatusInternalError, socket.Write(brief, websocket.MessageText, []byte(text))
 	}
@@ -82,7 +81,7 @@ func (c *call) superviseConsole(n *model.Node, socket *websocket.Conn, attached 
 			return model.Forbidden.Errorf("The login is no longer valid.")
 		}
 		c.caller = caller
-		_, target, err := lookUp(c, c.read(), store.Nodes, n.UUID)
+		_, target, err := c.api.nodes.lookUp(c, n.UUID)
 		if err == nil {
 			err = c.require(target, "node:get_console")
 		}
@@ -90,7 +89,7 @@ func (c *call) superviseConsole(n *model.Node, socket *websocket.Conn, attached 
 			return err
 		}
 		go func() {
-			brief, cancel := context.WithTimeout(c.ctx(), streamPatience)
+			brief, cancel := context.WithTimeout(c.ctx(), streamWriteTimeout)
 			defer cancel()
 			if socket.Ping(brief) != nil {
 				_ = socket.CloseNow()

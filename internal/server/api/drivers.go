@@ -5,6 +5,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const (
@@ -13,60 +14,74 @@ const (
 )
 
 func (a *API) driverRoutes() []route {
-	const one = "/v1/drivers/{name}"
-	onDriver := func(handle func(*call, driver.HardwareType) error) func(*call) error {
-		return func(c *call) error {
-			h, err := a.Machines.Registry.Type(c.path("name"))
-			if err != nil {
-				return model.NotFound.Errorf("%s", err.Error())
-			}
-			return handle(c, h)
+	routes := []route{{
+		pattern: "GET /v1/drivers", summary: "List hardware types",
+		rule: "driver:get", handle: a.listDrivers,
+	}, {
+		pattern: "GET /v1/drivers/{name}", summary: "Get a hardware type",
+		rule: "driver:get", handle: a.onDriver(a.getDriver),
+	}, {
+		pattern: "GET /v1/drivers/{name}/properties", summary: "List the keys of driver_info",
+		rule: "driver:get_properties", handle: a.onDriver(driverProperties),
+	}, {
+		pattern: "GET /v1/drivers/{name}/raid/logical_disk_properties", summary: "List the keys of a logical disk",
+		rule: "driver:get_raid_logical_disk_properties", handle: a.logicalDiskProperties,
+	}, {
+		pattern: "GET /v1/drivers/{name}/vendor_passthru/methods", summary: "List a hardware type's vendor methods",
+		rule: "driver:vendor_passthru", handle: a.onDriver(listTypeMethods),
+	}}
+	return append(routes, forEveryMethod(route{
+		pattern: "/v1/drivers/{name}/vendor_passthru", summary: "Call the vendor method named by the parameter method",
+		rule: "driver:vendor_passthru", handle: a.onDriver(callTypeMethod),
+	})...)
+}
+
+// onDriver makes a handler of a function that needs the hardware type in the path.
+func (a *API) onDriver(handle func(*call, driver.HardwareType) error) func(*call) error {
+	return func(c *call) error {
+		h, err := a.Fleet.Servers.HardwareTypes().Type(c.path("name"))
+		if err != nil {
+			return model.NotFound.Errorf("%s", err.Error())
 		}
+		return handle(c, h)
 	}
-	return append([]route{
-		get("/v1/drivers", 0, a.listDrivers),
-		get(one, 0, onDriver(a.getDriver)),
-		get(one+"/properties", 0, onDriver(driverProperties)),
-		get(one+"/raid/logical_disk_properties", 0, onDriver(logicalDiskProperties)),
-		get(one+"/vendor_passthru/methods", 0, onDriver(listTypeMethods)),
-	}, passthruRoutes(one+"/vendor_passthru", onDriver(callTypeMethod))...)
 }
 
 func (a *API) listDrivers(c *call) error {
 	q := c.query(parameters{"type": dynamicDrivers, "detail": dynamicDrivers, "fields": driverFields})
-	kind := q.values["type"]
-	if q.has("type") && kind != "classic" && kind != "dynamic" {
-		q.note(model.Invalid.Errorf("The parameter type must be classic or dynamic."))
+	kind := q.Values["type"]
+	if q.Has("type") && kind != "classic" && kind != "dynamic" {
+		q.Note(model.Invalid.Errorf("The parameter type must be classic or dynamic."))
 	}
-	hosts, err := a.hostsByDriver(c)
-	q.note(err)
-	drivers := []view{}
-	for _, h := range a.Machines.Registry {
-		v := driverView(c, h, hosts[h.Name], q.flag("detail"))
+	hosts, err := a.Fleet.Servers.HostsByDriver(c.ctx())
+	q.Note(err)
+	drivers := []looseRecord{}
+	for _, h := range a.Fleet.Servers.HardwareTypes() {
+		v := driverView(c, h, hosts[h.Name], q.Bool("detail"))
 		// Classic drivers are long gone, so there are none to list.
-		if fields := q.chosenFields(v.names(), v.names()); kind != "classic" {
+		if fields := chosenFields(q, v.names(), v.names()); kind != "classic" {
 			drivers = append(drivers, v.pick(fields, "links"))
 		}
 	}
-	if q.err != nil {
-		return q.err
+	if q.Err != nil {
+		return q.Err
 	}
-	return c.ok(map[string][]view{"drivers": drivers})
+	return c.ok(map[string][]looseRecord{"drivers": drivers})
 }
 
 func (a *API) getDriver(c *call, h driver.HardwareType) error {
-	hosts, err := a.hostsByDriver(c)
+	hosts, err := a.Fleet.Servers.HostsByDriver(c.ctx())
 	q, v := c.query(parameters{"fields": driverFields}), driverView(c, h, hosts[h.Name], true)
-	q.note(err)
-	fields := q.chosenFields(v.names(), v.names())
-	if q.err != nil {
-		return q.err
+	q.Note(err)
+	fields := chosenFields(q, v.names(), v.names())
+	if q.Err != nil {
+		return q.Err
 	}
 	return c.ok(v.pick(fields, "links"))
 }
 
-func driverView(c *call, h driver.HardwareType, hosts []string, detail bool) view {
-	v := view{"name": h.Name, "hosts": hosts, "links": c.links("/drivers/" + h.Name)}
+func driverView(c *call, h driver.HardwareType, hosts []string, detail bool) looseRecord {
+	v := looseRecord{"name": h.Name, "hosts": hosts, "links": c.links("/drivers/" + h.Name)}
 	if c.version >= 14 {
 		v["properties"] = c.links("/drivers/" + h.Name + "/properties")
 	}
@@ -75,7 +90,7 @@ func driverView(c *call, h driver.HardwareType, hosts []string, detail bool) vie
 	}
 	v["type"] = "dynamic"
 	for _, kind := range model.InterfaceKinds() {
-		if since := interfaceSince(kind); detail && (since <= 31 || c.version >= since) {
+		if since := schema.InterfaceSince(kind); detail && (since <= 31 || c.version >= since) {
 			v["default_"+string(kind)+"_interface"] = h.Names(kind)[0]
 			v["enabled_"+string(kind)+"_interfaces"] = h.Names(kind)
 		}
@@ -93,10 +108,15 @@ func driverProperties(c *call, h driver.HardwareType) error {
 	return c.ok(settings)
 }
 
-func logicalDiskProperties(c *call, h driver.HardwareType) error {
+// logicalDiskProperties refuses an old version before an unknown type, as Ironic does.
+func (a *API) logicalDiskProperties(c *call) error {
 	if err := c.needs(raidConfiguration, "RAID"); err != nil {
 		return err
 	}
+	return a.onDriver(listLogicalDiskKeys)(c)
+}
+
+func listLogicalDiskKeys(c *call, h driver.HardwareType) error {
 	raid := h.Offers(model.RAIDInterface)[0]
 	planner, ok := raid.Interface.(driver.RAIDPlanner)
 	if !ok {

@@ -1,8 +1,8 @@
 package api
 
 import (
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 const firmwareIdentity = 114
@@ -10,28 +10,28 @@ const firmwareIdentity = 114
 func listFirmware(c *call, n *model.Node) error {
 	q := c.query(parameters{"detail": 0, "fields": 0})
 	all := c.firmwareView(model.FirmwareRecord{}).names()
-	fields := q.chosenFields(all, all)
-	if q.err != nil {
-		return q.err
+	fields := chosenFields(q, all, all)
+	if q.Err != nil {
+		return q.Err
 	}
-	records, _, err := store.FirmwareRecords.Get(c.read(), n.UUID)
+	records, err := c.api.Fleet.Nodes.Firmware(c.ctx(), n)
 	if err != nil {
 		return err
 	}
-	shown := []view{}
+	shown := []looseRecord{}
 	for _, r := range records {
 		shown = append(shown, c.firmwareView(r).pick(fields, "created_at", "updated_at"))
 	}
-	return c.ok(map[string][]view{"firmware": shown})
+	return c.ok(map[string][]looseRecord{"firmware": shown})
 }
 
-func (c *call) firmwareView(r model.FirmwareRecord) view {
-	v := view{
-		"component": r.Component, "initial_version": optional(r.InitialVersion), "current_version": optional(r.Version),
-		"last_version_flashed": optional(r.LastFlashed), "created_at": timestamp(r.CreatedAt), "updated_at": timestamp(r.UpdatedAt),
+func (c *call) firmwareView(r model.FirmwareRecord) looseRecord {
+	v := looseRecord{
+		"component": r.Component, "initial_version": wire.Optional(r.InitialVersion), "current_version": wire.Optional(r.Version),
+		"last_version_flashed": wire.Optional(r.LastFlashed), "created_at": wire.At(r.CreatedAt), "updated_at": wire.At(r.UpdatedAt),
 	}
 	if c.version >= firmwareIdentity {
-		v["vendor"], v["model"], v["serial_number"] = optional(r.Vendor), optional(r.Model), optional(r.SerialNumber)
+		v["vendor"], v["model"], v["serial_number"] = wire.Optional(r.Vendor), wire.Optional(r.Model), wire.Optional(r.SerialNumber)
 	}
 	return v
 }

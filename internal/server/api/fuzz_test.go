@@ -6,10 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/model/config"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func nesting(value any) (deepest int) {
@@ -39,9 +37,9 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var tree any
 		for _, into := range []any{&tree, new(provisionBody), new(patch), new(model.Object), new(networkEvent)} {
-			if err := decode(data, into); err != nil && model.KindOf(err) != model.Invalid {
+			if err := schema.Decode(data, into); err != nil && model.KindOf(err) != model.Invalid {
 				t.Fatalf("into %T: the error is not the client's: %v", into, err)
-			} else if err == nil && (!json.Valid(data) || nesting(tree) > maxDepth) {
+			} else if err == nil && (!json.Valid(data) || nesting(tree) > schema.MaxDepth) {
 				t.Fatalf("into %T: accepted", into)
 			}
 		}
@@ -58,24 +56,15 @@ func FuzzPatch(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	services := &fleet.Services{Config: &config.Config{}, Store: &store.Store{}}
-	services.Store.Introduce(model.Server{Host: "here"})
-	a := &API{Services: services, Fleet: fleet.New(services)}
-	c := &call{api: a, version: maxVersion, base: "http://localhost"}
-	nodes, targets := a.nodes(), a.volumeTargets()
-	runbooks := &resource[model.Runbook]{
-		record: func(r *model.Runbook) *model.Record { return &r.Record },
-		fields: []field[model.Runbook]{stepsField(byOrder, func(r *model.Runbook) *[]model.Step { return &r.Steps })},
-	}
 	const extra, secret = `{"list":[1,{"b":null}],"text":"t"}`, `{"auth_password":"` + fuzzSecret + `"}`
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var p patch
-		if decode(data, &p) != nil || p.check() != nil || strings.Contains(string(data), "canary") {
+		if schema.Decode(data, &p) != nil || p.check() != nil || strings.Contains(string(data), "canary") {
 			return
 		}
-		tryPatch(t, c, nodes, p, model.Node{Driver: "fake-hardware", Extra: extra})
-		tryPatch(t, c, targets, p, model.VolumeTarget{Extra: extra, Properties: secret})
-		tryPatch(t, c, runbooks, p, model.Runbook{Steps: []model.Step{{Interface: model.BIOSInterface, Name: "s", Args: secret}}})
+		tryPatch(t, schema.Nodes, p, model.Node{Driver: "fake-hardware", Extra: extra})
+		tryPatch(t, schema.VolumeTargets, p, model.VolumeTarget{Extra: extra, Properties: secret})
+		tryPatch(t, schema.Runbooks, p, model.Runbook{Steps: []model.Step{{Interface: model.BIOSInterface, Name: "s", Args: secret}}})
 	})
 }
 
@@ -83,11 +72,11 @@ const fuzzSecret = "canary-4f7a1c"
 
 // tryPatch requires that a patch is refused as the client's fault, or changes
 // only the fields that it names; and that the stored secret shows in neither case.
-func tryPatch[T any](t *testing.T, c *call, r *resource[T], p patch, before T) {
-	rec := before
-	touched, err := r.touchedBy(c, p)
+func tryPatch[T any](t *testing.T, r *schema.Resource[T], p patch, before T) {
+	rec, view := before, schema.Unrestricted()
+	touched, err := touchedBy(r, view, p)
 	if err == nil {
-		err = applyPatch(c, p, touched, &rec)
+		err = applyPatch(view, p, touched, &rec)
 	}
 	if err != nil {
 		if kind := model.KindOf(err); (kind != model.Invalid && kind != model.TooLarge) || strings.Contains(err.Error(), fuzzSecret) {
@@ -95,13 +84,13 @@ func tryPatch[T any](t *testing.T, c *call, r *resource[T], p patch, before T) {
 		}
 		return
 	}
-	fields, _ := r.selection(c, &query{}, nil)
-	if shown := r.render(nil, c, &rec, fields); !json.Valid(shown) || strings.Contains(string(shown), fuzzSecret) {
+	fields, _ := r.Select(view, &schema.Params{}, nil)
+	if shown := r.Render(nil, view, &rec, fields); !json.Valid(shown) || strings.Contains(string(shown), fuzzSecret) {
 		t.Fatalf("the record is now %s", shown)
 	}
-	for _, f := range r.fields {
-		if !p.touches(f.name) && !reflect.DeepEqual(f.show(nil, c, &before), f.show(nil, c, &rec)) {
-			t.Fatalf("%s changed too", f.name)
+	for _, f := range r.Fields {
+		if !p.touches(f.Name) && !reflect.DeepEqual(f.Show(nil, view, &before), f.Show(nil, view, &rec)) {
+			t.Fatalf("%s changed too", f.Name)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 )
@@ -19,23 +20,25 @@ func (a *API) listMedia(c *call, n *model.Node) error {
 		return err
 	}
 	type slot struct {
-		Types    []string `json:"media_types"`
-		Inserted bool     `json:"inserted"`
-		Image    optional `json:"image"`
+		Types    []string      `json:"media_types"`
+		Inserted bool          `json:"inserted"`
+		Image    wire.Optional `json:"image"`
 	}
 	shown := []slot{}
 	for _, s := range slots {
-		shown = append(shown, slot{append([]string{}, s.Types...), s.Inserted, optional(model.Redact(s.Image))})
+		shown = append(shown, slot{append([]string{}, s.Types...), s.Inserted, wire.Optional(model.Redact(s.Image))})
 	}
 	return c.ok(shown)
 }
 
+type attachMediaBody struct {
+	Kind   driver.MediaKind `json:"device_type"`
+	URL    string           `json:"image_url"`
+	Source string           `json:"image_download_source"`
+}
+
 func (a *API) attachMedia(c *call, n *model.Node) error {
-	var body struct {
-		Kind   driver.MediaKind `json:"device_type"`
-		URL    string           `json:"image_url"`
-		Source string           `json:"image_download_source"`
-	}
+	var body attachMediaBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}
@@ -51,19 +54,21 @@ func (a *API) attachMedia(c *call, n *model.Node) error {
 	return c.done(http.StatusNoContent, a.Fleet.Hardware.InsertMedia(c.ctx(), n.UUID, body.Kind, body.URL))
 }
 
+type detachMediaBody struct {
+	Kinds []driver.MediaKind `json:"device_types"`
+}
+
 // detachMedia takes the kinds from the query, as gophercloud sends them, and
 // from the body, as openstacksdk does.
 func (a *API) detachMedia(c *call, n *model.Node) error {
-	var body struct {
-		Kinds []driver.MediaKind `json:"device_types"`
-	}
+	var body detachMediaBody
 	q := c.query(parameters{"device_types": 0})
-	q.note(c.bodyIfAny(&body))
-	for _, kind := range q.list("device_types") {
+	q.Note(c.bodyIfAny(&body))
+	for _, kind := range q.List("device_types") {
 		body.Kinds = append(body.Kinds, driver.MediaKind(kind))
 	}
-	if q.note(checkMediaKinds(body.Kinds...)); q.err != nil {
-		return q.err
+	if q.Note(checkMediaKinds(body.Kinds...)); q.Err != nil {
+		return q.Err
 	}
 	return c.done(http.StatusNoContent, a.Fleet.Hardware.EjectMedia(c.ctx(), n.UUID, body.Kinds))
 }

@@ -7,22 +7,15 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// passthruRoutes take every HTTP method, since each vendor method has its own.
-func passthruRoutes(path string, handle func(*call) error) []route {
-	patch := put(path, 0, handle)
-	patch.method = http.MethodPatch
-	return []route{get(path, 0, handle), put(path, 0, handle), post(path, 0, handle), remove(path, 0, handle), patch}
-}
-
 // vendorRequest reads the name of a vendor method and its arguments, which
 // come in the body even with GET.
 func (c *call) vendorRequest() (name string, args model.Object, err error) {
 	q := c.query(parameters{"method": 0})
-	if name = q.values["method"]; name == "" {
-		q.note(model.Invalid.Errorf("The parameter method is required."))
+	if name = q.Values["method"]; name == "" {
+		q.Note(model.Invalid.Errorf("The parameter method is required."))
 	}
-	q.note(c.bodyIfAny(&args))
-	return name, args, q.err
+	q.Note(c.bodyIfAny(&args))
+	return name, args, q.Err
 }
 
 func (c *call) vendorReply(method driver.VendorMethod, result any, err error) error {

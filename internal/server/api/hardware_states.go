@@ -6,6 +6,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const raidConfiguration = 12
@@ -21,10 +22,12 @@ func (a *API) getConsole(c *call, n *model.Node) error {
 	}{access != nil, access})
 }
 
+type consoleBody struct {
+	Enabled *schema.LooseBool `json:"enabled"`
+}
+
 func (a *API) setConsole(c *call, n *model.Node) error {
-	var body struct {
-		Enabled *looseBool `json:"enabled"`
-	}
+	var body consoleBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}
@@ -35,10 +38,12 @@ func (a *API) setConsole(c *call, n *model.Node) error {
 	return c.done(http.StatusAccepted, a.Fleet.Hardware.SetConsole(c.ctx(), n.UUID, bool(*body.Enabled)))
 }
 
+type bootModeBody struct {
+	Target model.BootMode `json:"target"`
+}
+
 func (a *API) setBootMode(c *call, n *model.Node) error {
-	var body struct {
-		Target model.BootMode `json:"target"`
-	}
+	var body bootModeBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}
@@ -48,10 +53,12 @@ func (a *API) setBootMode(c *call, n *model.Node) error {
 	return a.changeBootSettings(c, n, driver.BootSettings{Mode: body.Target})
 }
 
+type secureBootBody struct {
+	Target *schema.LooseBool `json:"target"`
+}
+
 func (a *API) setSecureBoot(c *call, n *model.Node) error {
-	var body struct {
-		Target *looseBool `json:"target"`
-	}
+	var body secureBootBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}

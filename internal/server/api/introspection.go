@@ -4,31 +4,31 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // introspectionRoutes are those of ironic-inspector, whose clients send no
-// version of Ironic's.
+// version of Ironic's, and yet name nodes.
 func (a *API) introspectionRoutes() []route {
-	return []route{
-		post("/v1/continue", 0, fromAgent(func(c *call) error { return a.continueIntrospection(c, http.StatusOK) })).public(),
-		get("/v1/introspection", 0, listIntrospections),
-		get("/v1/introspection/{ident}", 0, onNamedNode(showIntrospection)),
-		get("/v1/introspection/{ident}/data", 0, onNamedNode(introspectionData)),
-	}
-}
-
-// onNamedNode takes a node's name at any version, as the inspector does.
-func onNamedNode(handle func(*call, *model.Node) error) func(*call) error {
-	return func(c *call) error {
-		c.version = max(c.version, nodeNames)
-		return onNode(handle)(c)
-	}
+	continueAtOnce := func(c *call) error { return a.continueIntrospection(c, http.StatusOK) }
+	return []route{{
+		pattern: "POST /v1/continue", summary: "Post inspection data as to ironic-inspector",
+		rule: public, body: model.Object(""), handle: fromAgent(continueAtOnce),
+	}, {
+		pattern: "GET /v1/introspection", summary: "List inspections as ironic-inspector does",
+		rule: "node:list_all", handle: a.listIntrospections,
+	}, {
+		pattern: "GET /v1/introspection/{ident}", summary: "Get a node's inspection",
+		rule: "node:get:last_error", subject: a.nodes, leastVersion: schema.NodeNames, handle: a.nodes.on(showIntrospection),
+	}, {
+		pattern: "GET /v1/introspection/{ident}/data", summary: "Get a node's inspection data",
+		rule: "node:inventory:get", subject: a.nodes, leastVersion: schema.NodeNames, handle: a.nodes.on(a.introspectionData),
+	}}
 }
 
 func (a *API) continueIntrospection(c *call, status int) error {
@@ -45,26 +45,26 @@ func (a *API) continueIntrospection(c *call, status int) error {
 
 // introspection is the inspector's view of a node.
 type introspection struct {
-	UUID       string   `json:"uuid"`
-	State      string   `json:"state"`
-	Finished   bool     `json:"finished"`
-	StartedAt  optional `json:"started_at"`
-	FinishedAt optional `json:"finished_at"`
-	Error      optional `json:"error"`
-	Links      []link   `json:"links"`
+	UUID       string        `json:"uuid"`
+	State      string        `json:"state"`
+	Finished   bool          `json:"finished"`
+	StartedAt  wire.Optional `json:"started_at"`
+	FinishedAt wire.Optional `json:"finished_at"`
+	Error      wire.Optional `json:"error"`
+	Links      []schema.Link `json:"links"`
 }
 
-func inspectorTime(t time.Time) optional {
+func inspectorTime(t time.Time) wire.Optional {
 	if t.IsZero() {
 		return ""
 	}
-	return optional(t.UTC().Format("2006-01-02T15:04:05"))
+	return wire.Optional(t.UTC().Format("2006-01-02T15:04:05"))
 }
 
 func introspectionOf(c *call, n *model.Node) introspection {
 	view := introspection{
 		UUID: n.UUID, StartedAt: inspectorTime(n.InspectionStartedAt),
-		Links: []link{{c.baseURL() + "/v1/introspection/" + n.UUID, "self"}},
+		Links: c.view().SelfLink("/v1/introspection/" + n.UUID),
 	}
 	const failed = "The inspection failed; the node's history has the cause."
 	switch {
@@ -73,7 +73,7 @@ func introspectionOf(c *call, n *model.Node) introspection {
 	case n.State == lifecycle.Inspecting:
 		view.State = "processing"
 	case n.State == lifecycle.InspectFailed:
-		view.State, view.Finished, view.Error = "error", true, optional(cmp.Or(n.LastError, failed))
+		view.State, view.Finished, view.Error = "error", true, wire.Optional(cmp.Or(n.LastError, failed))
 		view.FinishedAt = inspectorTime(n.StateChangedAt)
 	case n.InspectionFinishedAt.IsZero():
 		view.State, view.Finished, view.Error = "error", true, failed
@@ -83,23 +83,17 @@ func introspectionOf(c *call, n *model.Node) introspection {
 	return view
 }
 
-func listIntrospections(c *call) error {
+func (a *API) listIntrospections(c *call) error {
 	q := c.query(parameters{"limit": 0, "marker": 0})
-	page := store.Query{
-		Where:   []store.Cond{store.Any(store.Set("inspection_started_at", true), store.Set("inspection_finished_at", true))},
+	page := schema.Page{
+		Where:   []schema.Match{schema.AnyOf(schema.IsSet("inspection_started_at", true), schema.IsSet("inspection_finished_at", true))},
 		Columns: []string{"provision_state", "provision_updated_at", "last_error", "inspection_started_at", "inspection_finished_at"},
-		After:   q.uuid("marker"), Limit: c.api.Config.API.MaxLimit, Descending: true,
+		After:   q.UUID("marker"), Limit: c.limit(q), Descending: true,
 	}
-	if q.has("limit") {
-		limit, err := strconv.Atoi(q.values["limit"])
-		if page.Limit = min(page.Limit, limit); err != nil || limit <= 0 {
-			q.note(model.Invalid.Errorf("The limit must be a positive whole number."))
-		}
+	if q.Err != nil {
+		return q.Err
 	}
-	if q.err != nil {
-		return q.err
-	}
-	nodes, err := store.Nodes.List(c.read(), page)
+	nodes, err := a.Fleet.Nodes.List(c.ctx(), c.tx, page)
 	if err != nil {
 		return err
 	}
@@ -118,8 +112,8 @@ func showIntrospection(c *call, n *model.Node) error {
 }
 
 // introspectionData serves the one flat object that the inspector stored.
-func introspectionData(c *call, n *model.Node) error {
-	stored, found, err := store.Inventories.Get(c.read(), n.UUID)
+func (a *API) introspectionData(c *call, n *model.Node) error {
+	stored, found, err := a.Fleet.Nodes.Inventory(c.ctx(), n)
 	if err != nil {
 		return err
 	} else if !found {

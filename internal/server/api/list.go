@@ -4,141 +4,147 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
-// filter is a query parameter that narrows a list.
-type filter struct {
-	name  string
-	since int
-	// cond is nil for a parameter that only the resource's unfiltered reads.
-	cond func(c *call, q *query) store.Cond
-}
-
-func equalFilter(name string, since int) filter {
-	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Equal(name, q.values[name]) }}
-}
-
-func flagFilter(name string, since int) filter {
-	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Flag(name, q.flag(name)) }}
-}
-
-func presenceFilter(name, column string, since int) filter {
-	return filter{name, since, func(_ *call, q *query) store.Cond { return store.Set(column, q.flag(name)) }}
-}
-
-func containsFilter(column string) filter {
-	name := column + "_contains"
-	return filter{name, 0, func(_ *call, q *query) store.Cond { return store.Contains(column, q.values[name]) }}
-}
-
-// referenceFilter matches the records that point at one named by UUID or name.
-func referenceFilter[T any](name, column string, since int, table *store.Table[T], uuid func(*T) string) filter {
-	return filter{name, since, func(c *call, q *query) store.Cond {
-		if !isIdent(q.values[name]) {
-			q.note(model.Invalid.Errorf("The parameter %s must be a UUID or a name.", name))
-		}
-		rec, _, err := lookUp(c, c.read(), table, q.values[name])
-		if q.note(err); err != nil {
-			return store.Any()
-		}
-		return store.Equal(column, uuid(rec))
-	}}
-}
-
-// page reads the parameters that order and cut a list.
-func (r *resource[T]) page(c *call, q *query) store.Query {
-	page := store.Query{Limit: c.api.Config.API.MaxLimit, After: q.values["marker"], SortKey: q.values["sort_key"]}
-	if !r.keyedByName {
-		page.After = q.uuid("marker")
+func (r *resource[T]) listRoute() route {
+	return route{
+		pattern: "GET " + r.Path, since: r.Since, summary: "List each " + r.Noun,
+		rule: r.Rules.List.Name, reply: recordList{&r.Info}, handle: func(c *call) error { return r.list(c) },
 	}
-	if q.has("limit") {
-		limit, err := strconv.Atoi(q.values["limit"])
-		if err != nil || limit <= 0 {
-			q.note(model.Invalid.Errorf("The limit must be a positive whole number."))
-		}
-		page.Limit = min(page.Limit, limit)
-	}
-	if direction := q.values["sort_dir"]; direction == "desc" {
-		page.Descending = true
-	} else if direction != "asc" && q.has("sort_dir") {
-		q.note(model.Invalid.Errorf("The sort_dir must be asc or desc."))
-	}
-	if page.SortKey != "" && page.SortKey != "id" {
-		f, err := r.field(c, page.SortKey)
-		if q.note(err); len(f.columns) == 1 {
-			page.SortKey = f.columns[0]
-		}
-		// The order of a list would tell what a hidden field holds.
-		if f.rule != "" {
-			q.note(c.require(policy.Target{}, f.rule))
-		}
-	}
-	return page
 }
 
-func (r *resource[T]) listParameters() parameters {
+// nestedList lists the records whose column points at the parent in the path.
+func nestedList[P, T any](parent *resource[P], r *resource[T], since int, column string) route {
+	rule := r.Rules.List.Name
+	if parent.Owner.Visible == nil {
+		rule = parent.Rules.Get.Name // Nothing else keeps a project from learning of the parent.
+	}
+	return route{
+		pattern: "GET " + parent.Path + "/{ident}" + strings.TrimPrefix(r.Path, "/v1"), since: since,
+		summary: "List each " + r.Noun + " of a " + parent.Noun,
+		rule:    rule, subject: parent, reply: recordList{&r.Info},
+		handle: parent.on(func(c *call, holder *P) error { return r.list(c, schema.Equal(column, parent.Record(holder).UUID)) }),
+	}
+}
+
+// inDetail is a list's twin under /detail, which shows every field.
+func inDetail(list route) route {
+	list.pattern += "/detail"
+	list.summary += ", in detail"
+	return list
+}
+
+func listParameters(info *schema.Info) parameters {
 	allowed := parameters{"limit": 0, "marker": 0, "sort_key": 0, "sort_dir": 0, "fields": fieldSelection, "detail": 0}
-	for _, f := range r.filters {
-		allowed[f.name] = f.since
+	for _, f := range info.Filters {
+		allowed[f.Name] = f.Since
 	}
 	return allowed
 }
 
-// list answers with a page of the records that meet the query and within.
-func (r *resource[T]) list(c *call, detail bool, within ...store.Cond) error {
-	q := c.query(r.listParameters())
-	if err := c.needs(detailParameter, "The parameter detail"); err != nil && q.has("detail") && !r.earlyDetail {
-		q.note(model.Invalid.Errorf("%s", err.Error()))
+// limit reads the size of a page.
+func (c *call) limit(q *schema.Params) int {
+	if !q.Has("limit") {
+		return c.api.Config.API.MaxLimit
 	}
-	shown := r.brief
-	if q.flag("detail") || detail {
-		if shown = nil; q.has("fields") {
-			q.note(model.Invalid.Errorf("A list cannot have both detail and fields."))
+	limit, err := strconv.Atoi(q.Values["limit"])
+	if err != nil || limit <= 0 {
+		q.Note(model.Invalid.Errorf("The limit must be a positive whole number."))
+	}
+	return min(c.api.Config.API.MaxLimit, limit)
+}
+
+// page reads the parameters that order, cut and narrow a list.
+func (r *resource[T]) page(c *call, q *schema.Params) schema.Page {
+	page := schema.Page{After: q.Values["marker"], SortKey: q.Values["sort_key"], Where: r.visible(c)}
+	if !r.KeyedByName {
+		page.After = q.UUID("marker")
+	}
+	page.Limit = c.limit(q)
+	page.Descending = q.Values["sort_dir"] == "desc"
+	if q.Has("sort_dir") && !page.Descending && q.Values["sort_dir"] != "asc" {
+		q.Note(model.Invalid.Errorf("The sort_dir must be asc or desc."))
+	}
+	if page.SortKey != "" && page.SortKey != "id" {
+		page.SortKey = r.sortColumn(c, q, page.SortKey)
+	}
+	for _, f := range r.Filters {
+		if f.Match != nil && q.Has(f.Name) {
+			page.Where = append(page.Where, f.Match(c.view(), q))
+		}
+	}
+	if r.Unfiltered != nil {
+		page.Where = append(page.Where, r.Unfiltered(q)...)
+	}
+	return page
+}
+
+func (r *resource[T]) sortColumn(c *call, q *schema.Params, field string) string {
+	f, err := r.Field(c.view(), field)
+	if err != nil {
+		q.Note(err)
+		return field
+	}
+	// The order of a list would tell what a hidden field holds.
+	if f.ShowRule.Name != "" {
+		q.Note(c.require(schema.Target{}, f.ShowRule.Name))
+	}
+	if len(f.Columns) == 1 {
+		return f.Columns[0]
+	}
+	return field
+}
+
+// list answers with a page of the records that meet the query and within.
+func (r *resource[T]) list(c *call, within ...schema.Match) error {
+	q, view := c.query(listParameters(&r.Info)), c.view()
+	if err := c.needs(detailParameter, "The parameter detail"); err != nil && q.Has("detail") && !r.EarlyDetail {
+		q.Note(model.Invalid.Errorf("%s", err.Error()))
+	}
+	shown := r.Brief
+	if q.Bool("detail") || strings.HasSuffix(c.route, "/detail") {
+		shown = nil
+		if q.Has("fields") {
+			q.Note(model.Invalid.Errorf("A list cannot have both detail and fields."))
 		}
 	}
 	page := r.page(c, q)
-	page.Where = slices.Concat(within, c.visible(r.plural))
-	for _, f := range r.filters {
-		if f.cond != nil && q.has(f.name) {
-			page.Where = append(page.Where, f.cond(c, q))
-		}
-	}
-	if r.unfiltered != nil {
-		page.Where = append(page.Where, r.unfiltered(q)...)
-	}
-	fields, err := r.selection(c, q, shown)
+	page.Where = append(page.Where, within...)
+	fields, err := r.Select(view, q, shown)
 	if err != nil {
 		return err
 	}
-	page.Columns = []string{}
-	for _, f := range fields {
-		if page.Columns = append(page.Columns, f.columns...); f.columns == nil {
-			page.Columns = append(page.Columns, f.name)
-		}
-	}
-	records, err := r.table.List(c.read(), page)
+	page.Columns = schema.ColumnsOf(fields)
+	records, err := r.records.List(c.ctx(), c.tx, page)
 	if err != nil {
 		return err
 	}
 	return c.sendBuilt(http.StatusOK, func(b []byte) []byte {
-		b = append(slices.Grow(b, 64*len(fields)*len(records)), `{"`+r.plural+`":[`...)
+		b = slices.Grow(b, 64*len(fields)*len(records))
+		b = append(b, `{"`+r.Plural()+`":[`...)
 		for i, rec := range records {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = r.render(b, c, rec, fields)
+			b = r.Render(b, view, rec, fields)
 		}
-		if b = append(b, ']'); len(records) == page.Limit {
-			// The next page keeps every filter.
-			next := c.request.URL.Query()
-			next.Set("limit", strconv.Itoa(page.Limit))
-			next.Set("marker", r.record(records[len(records)-1]).UUID)
-			b = appendText(append(b, `,"next":`...), c.baseURL()+c.request.URL.EscapedPath()+"?"+next.Encode())
+		b = append(b, ']')
+		if len(records) == page.Limit {
+			b = append(b, `,"next":`...)
+			b = schema.AppendText(b, c.nextPage(page.Limit, r.Record(records[len(records)-1]).UUID))
 		}
 		return append(b, '}')
 	})
+}
+
+// nextPage links to the page after a record, and keeps every filter.
+func (c *call) nextPage(limit int, marker string) string {
+	next := c.request.URL.Query()
+	next.Set("limit", strconv.Itoa(limit))
+	next.Set("marker", marker)
+	return c.baseURL() + c.request.URL.EscapedPath() + "?" + next.Encode()
 }

@@ -8,56 +8,75 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func (a *API) managementRoutes() []route {
-	const (
-		node       = "/v1/nodes/{ident}"
-		bootDevice = node + "/management/boot_device"
-		indicators = node + "/management/indicators"
-	)
-	return slices.Concat([]route{
-		get("/v1/nodes/validate", 0, a.validateByQuery),
-		get(node+"/validate", 0, onNode(a.validate)),
-		get(bootDevice, 0, onNode(a.getBootDevice)),
-		put(bootDevice, 0, onNode(a.setBootDevice)),
-		get(bootDevice+"/supported", 0, onNode(a.listBootDevices)),
-		put(node+"/management/inject_nmi", 29, onNode(a.injectNMI)),
+	routes := []route{{
+		pattern: "GET /v1/nodes/{ident}/validate", summary: "Check a node's settings",
+		rule: "node:validate", forward: schema.ToGroup, handle: a.nodes.on(a.validate),
+	}, {
+		pattern: "GET /v1/nodes/{ident}/management/boot_device", summary: "Get the boot device",
+		rule: "node:get_boot_device", forward: schema.ToGroup, handle: a.nodes.on(a.getBootDevice),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/management/boot_device", summary: "Set the boot device",
+		rule: "node:set_boot_device", forward: schema.ToGroup, body: bootDeviceBody{}, status: http.StatusNoContent, handle: a.nodes.on(a.setBootDevice),
+	}, {
+		pattern: "GET /v1/nodes/{ident}/management/boot_device/supported", summary: "List the boot devices",
+		rule: "node:get_boot_device", forward: schema.ToGroup, handle: a.nodes.on(a.listBootDevices),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/management/inject_nmi", since: 29, summary: "Send a non-maskable interrupt",
+		rule: "node:inject_nmi", forward: schema.ToGroup, status: http.StatusNoContent, handle: a.nodes.on(a.injectNMI),
+	}, {
 		// Indicators came with 1.63, but Ironic serves them at every version.
-		get(indicators, 0, onNode(a.listIndicators)),
-		get(indicators+"/{indicator}", 0, onNode(a.getIndicator)),
-		put(indicators+"/{indicator}", 0, onNode(a.setIndicator)),
-		get(node+"/vmedia", 93, onNode(a.listMedia)),
-		post(node+"/vmedia", 89, onNode(a.attachMedia)),
-		remove(node+"/vmedia", 89, onNode(a.detachMedia)),
-		get(node+"/states/console", 0, onNode(a.getConsole)),
-		put(node+"/states/console", 0, onNode(a.setConsole)),
-		put(node+"/states/boot_mode", 76, onNode(a.setBootMode)),
-		put(node+"/states/secure_boot", 76, onNode(a.setSecureBoot)),
-		put(node+"/states/raid", 0, onNode(a.setTargetRAID)),
-		get(node+"/bios", 40, onNode(listBIOSSettings)),
-		get(node+"/bios/{setting}", 40, onNode(getBIOSSetting)),
-		get(node+"/firmware", 86, onNode(listFirmware)),
-		get(node+"/vendor_passthru/methods", 0, onNode(a.listNodeMethods)),
-	}, passthruRoutes(node+"/vendor_passthru", onNode(a.callNodeMethod)))
+		pattern: "GET /v1/nodes/{ident}/management/indicators", summary: "List indicators",
+		rule: "node:get_indicator_state", forward: schema.ToGroup, handle: a.nodes.on(a.listIndicators),
+	}, {
+		pattern: "GET /v1/nodes/{ident}/management/indicators/{indicator}", summary: "Get an indicator",
+		rule: "node:get_indicator_state", forward: schema.ToGroup, handle: a.nodes.on(a.getIndicator),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/management/indicators/{indicator}", summary: "Set an indicator",
+		rule: "node:set_indicator_state", forward: schema.ToGroup, body: indicatorBody{}, status: http.StatusNoContent, handle: a.nodes.on(a.setIndicator),
+	}, {
+		pattern: "GET /v1/nodes/{ident}/vmedia", since: 93, summary: "List virtual media",
+		rule: "node:vmedia:get", forward: schema.ToGroup, handle: a.nodes.on(a.listMedia),
+	}, {
+		pattern: "POST /v1/nodes/{ident}/vmedia", since: 89, summary: "Attach virtual media",
+		rule: "node:vmedia:attach", forward: schema.ToGroup, body: attachMediaBody{}, status: http.StatusNoContent, handle: a.nodes.on(a.attachMedia),
+	}, {
+		pattern: "DELETE /v1/nodes/{ident}/vmedia", since: 89, summary: "Detach virtual media",
+		rule: "node:vmedia:detach", forward: schema.ToGroup, status: http.StatusNoContent, handle: a.nodes.on(a.detachMedia),
+	}, {
+		pattern: "GET /v1/nodes/{ident}/vendor_passthru/methods", summary: "List a node's vendor methods",
+		rule: "node:vendor_passthru", forward: schema.ToGroup, handle: a.nodes.on(a.listNodeMethods),
+	}}
+	passthru := forEveryMethod(route{
+		pattern: "/v1/nodes/{ident}/vendor_passthru", summary: "Call the vendor method named by the parameter method",
+		rule: "node:vendor_passthru", forward: schema.ToGroup, handle: a.nodes.on(a.callNodeMethod),
+	})
+	return append(a.nodes.about(slices.Concat(routes, passthru)), route{
+		pattern: "GET /v1/nodes/validate", summary: "Check the settings of the node named by the parameter node",
+		rule: "node:validate", handle: a.validateByQuery,
+	})
 }
 
 // validateByQuery is the oldest spelling of validate.
 func (a *API) validateByQuery(c *call) error {
 	q := c.query(parameters{"node": 0, "node_uuid": 0})
-	ident := cmp.Or(q.uuid("node_uuid"), q.values["node"])
+	ident := cmp.Or(q.UUID("node_uuid"), q.Values["node"])
 	if _, isUUID := model.ParseUUID(ident); ident == "" {
-		q.note(model.Invalid.Errorf("The parameter node is required."))
+		q.Note(model.Invalid.Errorf("The parameter node is required."))
 	} else if !isUUID {
-		q.note(c.needs(nodeNames, "A node's name"))
+		q.Note(c.needs(schema.NodeNames, "A node's name"))
 	}
-	if q.err != nil {
-		return q.err
+	if q.Err != nil {
+		return q.Err
 	}
 	c.request.SetPathValue("ident", ident)
-	return onNode(a.validate)(c)
+	return a.nodes.on(a.validate)(c)
 }
 
 func (a *API) validate(c *call, n *model.Node) error {
@@ -90,16 +109,18 @@ func (a *API) getBootDevice(c *call, n *model.Node) error {
 		return err
 	}
 	return c.ok(struct {
-		Device     optional `json:"boot_device"`
-		Persistent bool     `json:"persistent"`
-	}{optional(override.Device), override.Persistent})
+		Device     wire.Optional `json:"boot_device"`
+		Persistent bool          `json:"persistent"`
+	}{wire.Optional(override.Device), override.Persistent})
+}
+
+type bootDeviceBody struct {
+	Device     model.BootDevice `json:"boot_device"`
+	Persistent schema.LooseBool `json:"persistent"`
 }
 
 func (a *API) setBootDevice(c *call, n *model.Node) error {
-	var body struct {
-		Device     model.BootDevice `json:"boot_device"`
-		Persistent looseBool        `json:"persistent"`
-	}
+	var body bootDeviceBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}
@@ -127,15 +148,6 @@ func (a *API) injectNMI(c *call, n *model.Node) error {
 		return err
 	}
 	return c.done(http.StatusNoContent, a.Fleet.Hardware.InjectNMI(c.ctx(), n.UUID))
-}
-
-// bodyIfAny is body for a request that may have none.
-func (c *call) bodyIfAny(v any) error {
-	data, err := c.rawBody(maxBody)
-	if err != nil || len(data) == 0 {
-		return err
-	}
-	return decode(data, v)
 }
 
 func (a *API) listIndicators(c *call, n *model.Node) error {

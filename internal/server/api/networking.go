@@ -7,20 +7,36 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/control/neutron"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // networkRoutes are those that Nova and Neutron call about tenants' networks.
 func (a *API) networkRoutes() []route {
-	const vifs = "/v1/nodes/{ident}/vifs"
-	return []route{
-		get(vifs, 28, onNode(a.listVIFs)),
-		post(vifs, 28, onNode(a.attachVIF)),
-		remove(vifs+"/{vif}", 28, onNode(func(c *call, n *model.Node) error {
-			return c.done(http.StatusNoContent, a.Fleet.Nodes.DetachVIF(c.ctx(), n, c.path("vif")))
-		})),
-		post("/v1/events", 54, a.takeEvents),
-	}
+	vifs := a.nodes.about([]route{{
+		pattern: "GET /v1/nodes/{ident}/vifs", since: 28, summary: "List VIFs",
+		rule: "node:vif:list", forward: schema.ToGroup, handle: a.nodes.on(a.listVIFs),
+	}, {
+		pattern: "POST /v1/nodes/{ident}/vifs", since: 28, summary: "Attach a VIF",
+		rule: "node:vif:attach", forward: schema.ToGroup, body: vifBody{}, status: http.StatusNoContent, handle: a.nodes.on(a.attachVIF),
+	}, {
+		pattern: "DELETE /v1/nodes/{ident}/vifs/{vif}", since: 28, summary: "Detach a VIF",
+		rule: "node:vif:detach", forward: schema.ToGroup, status: http.StatusNoContent, handle: a.nodes.on(a.detachVIF),
+	}})
+	return append(vifs, route{
+		pattern: "POST /v1/events", since: 54, summary: "Post network events",
+		rule: "events:post", body: eventsBody{}, status: http.StatusNoContent, handle: a.takeEvents,
+	})
+}
+
+// vifBody has the members that Ingot reads.
+type vifBody struct {
+	ID        string `json:"id"`
+	Port      string `json:"port_uuid"`
+	PortGroup string `json:"portgroup_uuid"`
+}
+
+func (a *API) detachVIF(c *call, n *model.Node) error {
+	return c.done(http.StatusNoContent, a.Fleet.Nodes.DetachVIF(c.ctx(), n, c.path("vif")))
 }
 
 func (a *API) listVIFs(c *call, n *model.Node) error {
@@ -45,17 +61,17 @@ func (a *API) attachVIF(c *call, n *model.Node) error {
 		return err
 	}
 	var id string
-	if decode(body.Raw("id"), &id) != nil || !isIdent(id) {
+	if schema.Decode(body.Raw("id"), &id) != nil || !schema.IsIdent(id) {
 		return model.Invalid.Errorf("The field id must be the UUID or name of a VIF.")
 	}
 	if body.Has("port_uuid") && body.Has("portgroup_uuid") && c.version >= 67 {
 		return model.Invalid.Errorf("A VIF can name a port_uuid or a portgroup_uuid, but not both.")
 	}
-	port, err := partNamed(c, n, store.Ports, "port_uuid", body)
+	port, err := partNamed(c, n, a.ports, "port_uuid", body)
 	if err != nil {
 		return err
 	}
-	group, err := partNamed(c, n, store.PortGroups, "portgroup_uuid", body)
+	group, err := partNamed(c, n, a.portGroups, "portgroup_uuid", body)
 	if err != nil {
 		return err
 	}
@@ -63,13 +79,13 @@ func (a *API) attachVIF(c *call, n *model.Node) error {
 }
 
 // partNamed returns a member of body, which if it is there must name a record of the node.
-func partNamed[T any](c *call, n *model.Node, table *store.Table[T], key string, body model.Object) (string, error) {
+func partNamed[T any](c *call, n *model.Node, parts *resource[T], key string, body model.Object) (string, error) {
 	if !body.Has(key) || c.version < 67 {
 		return "", nil
 	}
 	id, _ := model.ParseUUID(body.Text(key))
-	found, err := table.Count(c.read(), store.Equal("uuid", id), store.Equal("node_uuid", n.UUID))
-	if err == nil && found == 0 {
+	found, err := parts.records.First(c.ctx(), c.tx, schema.Equal("uuid", id), schema.Equal("node_uuid", n.UUID))
+	if err == nil && found == nil {
 		return "", model.Invalid.Errorf("The %s does not belong to node %s.", key, n.Label())
 	}
 	return id, err
@@ -87,10 +103,12 @@ type networkEvent struct {
 	VNICType string `json:"binding:vnic_type"`
 }
 
+type eventsBody struct {
+	Events []networkEvent `json:"events"`
+}
+
 func (a *API) takeEvents(c *call) error {
-	var body struct {
-		Events []networkEvent `json:"events"`
-	}
+	var body eventsBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}

@@ -15,15 +15,15 @@ import (
 
 // refuseVersion answers for a route that is newer than the request's version.
 func (c *call) refuseVersion(r route) {
-	collection, _, _ := strings.Cut(strings.TrimPrefix(r.path, "/v1/"), "/")
-	status, traits, reads := http.StatusNotFound, strings.Contains(r.path, "/traits"), r.method == http.MethodGet
+	collection, _, _ := strings.Cut(strings.TrimPrefix(r.path(), "/v1/"), "/")
+	status, traits, reads := http.StatusNotFound, strings.Contains(r.path(), "/traits"), r.method() == http.MethodGet
 	switch {
 	case traits && collection == "nodes" && reads:
 		status = http.StatusNotAcceptable
-	case traits && collection == "nodes" && r.method == http.MethodPut,
+	case traits && collection == "nodes" && r.method() == http.MethodPut,
 		!traits && !reads && slices.Contains([]string{"allocations", "deploy_templates", "runbooks", "inspection_rules"}, collection):
 		status = http.StatusMethodNotAllowed
-	case strings.Contains(r.path, "/states/"):
+	case strings.Contains(r.path(), "/states/"):
 		if err := c.authorize(r); err != nil {
 			c.fail(err)
 			return

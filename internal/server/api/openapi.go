@@ -1,28 +1,32 @@
 package api
 
 import (
+	"encoding/json"
 	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/invopop/jsonschema"
+
+	"github.com/ingot-metal/ingot/internal/client/wire"
+	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
 )
 
-// The OpenAPI document is made from the routes and the field tables, so it
-// cannot drift from them. It describes the newest version.
+// The OpenAPI document is made from the routes, the field tables and the
+// structs of the replies, so it cannot drift from them. It describes the newest version.
 
-type schema struct {
-	Ref         string             `json:"$ref,omitempty"`
-	Type        string             `json:"type,omitempty"`
-	Nullable    bool               `json:"nullable,omitempty"`
-	Description string             `json:"description,omitempty"`
-	Properties  map[string]*schema `json:"properties,omitempty"`
-	Required    []string           `json:"required,omitempty"`
-	Items       *schema            `json:"items,omitempty"`
-	Open        *bool              `json:"additionalProperties,omitempty"`
-}
+// These stand for a route's body or reply where that is no plain struct.
+type (
+	oneRecord   struct{ info *schema.Info }
+	newRecord   struct{ info *schema.Info }
+	recordList  struct{ info *schema.Info }
+	eventStream struct{}
+)
 
 type payload struct {
 	Description string               `json:"description,omitempty"`
@@ -30,15 +34,15 @@ type payload struct {
 }
 
 type mediaType struct {
-	Schema *schema `json:"schema"`
+	Schema *jsonschema.Schema `json:"schema"`
 }
 
 type parameter struct {
-	Name        string  `json:"name"`
-	In          string  `json:"in"`
-	Required    bool    `json:"required,omitempty"`
-	Description string  `json:"description,omitempty"`
-	Schema      *schema `json:"schema"`
+	Name        string             `json:"name"`
+	In          string             `json:"in"`
+	Required    bool               `json:"required,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Schema      *jsonschema.Schema `json:"schema"`
 }
 
 type operation struct {
@@ -51,140 +55,173 @@ type operation struct {
 	Responses  map[string]payload    `json:"responses"`
 }
 
-// describer is a resource, whatever its type of record.
-type describer interface {
-	name() string
-	// describe gives the schema of the fields that have some access; of all that are shown, for 0.
-	describe(c *call, how access) *schema
-	listParameters() parameters
+type errorReply struct {
+	Message string `json:"error_message"`
 }
 
-func (r route) giving(d describer) route {
-	r.shape = d
-	return r
+// components are the named schemas of the document.
+type components map[string]*jsonschema.Schema
+
+func (cs components) add(name string, s *jsonschema.Schema) *jsonschema.Schema {
+	cs[name] = s
+	return &jsonschema.Schema{Ref: "#/components/schemas/" + name}
 }
 
-func (r route) listing(d describer) route {
-	r.shape, r.lists = d, true
-	return r
-}
-
-func (r *resource[T]) name() string { return r.plural }
-
-func (r *resource[T]) describe(c *call, how access) *schema {
-	s := &schema{Type: "object", Open: new(false), Properties: map[string]*schema{}}
-	if how == 0 {
-		s.Properties["links"] = ofType("array")
+// reply returns the schema of what a route gives.
+func (cs components) reply(value any) *jsonschema.Schema {
+	switch value := value.(type) {
+	case oneRecord:
+		return cs.add(value.info.Plural(), recordSchema(value.info))
+	case recordList:
+		list := objectSchema()
+		list.Properties.Set(value.info.Plural(), &jsonschema.Schema{Type: "array", Items: cs.reply(oneRecord(value))})
+		list.Properties.Set("next", &jsonschema.Schema{Type: "string"})
+		return list
+	case eventStream:
+		events := []*jsonschema.Schema{cs.reply(wire.RefetchEvent{}), cs.reply(wire.NodeEvent{}), cs.reply(wire.HistoryEvent{})}
+		return &jsonschema.Schema{Description: "The data of the events refetch, node and history.", AnyOf: events}
 	}
-	for _, f := range r.fields {
-		if (how == 0 && f.standsFor != "") || (how != 0 && f.access&how == 0) {
+	return cs.add(reflect.TypeOf(value).Name(), reflected(value, jsonschema.Reflector{}))
+}
+
+// bodySchema returns the schema of what a route takes. Which members it needs
+// often depends on the others, so a struct requires none.
+func bodySchema(value any) *jsonschema.Schema {
+	if record, isRecord := value.(newRecord); isRecord {
+		return newRecordSchema(record.info)
+	}
+	return reflected(value, jsonschema.Reflector{RequiredFromJSONSchemaTags: true, AllowAdditionalProperties: true})
+}
+
+func reflected(value any, reflector jsonschema.Reflector) *jsonschema.Schema {
+	reflector.Anonymous, reflector.DoNotReference = true, true
+	reflector.Mapper = func(t reflect.Type) *jsonschema.Schema {
+		switch t {
+		case reflect.TypeFor[wire.Optional](), reflect.TypeFor[wire.Time]():
+			return nullable(schema.String)
+		case reflect.TypeFor[model.Object]():
+			return nullable(schema.Object)
+		case reflect.TypeFor[json.RawMessage]():
+			return nullable("")
+		}
+		return nil
+	}
+	s := reflector.Reflect(value)
+	s.Version = ""
+	return s
+}
+
+// nullable is the schema of a type, or of any value for the empty one.
+func nullable(t schema.Type) *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: string(t), Extras: map[string]any{"nullable": true}}
+	if t == schema.Array {
+		s.Items = nullable("")
+	}
+	return s
+}
+
+func objectSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+}
+
+func fieldSchema(f schema.FieldInfo) *jsonschema.Schema {
+	s := nullable(f.Type)
+	s.Description = since(f.Since)
+	return s
+}
+
+func recordSchema(info *schema.Info) *jsonschema.Schema {
+	s := objectSchema()
+	for _, f := range info.Described {
+		if f.StandsFor == "" {
+			s.Properties.Set(f.Name, fieldSchema(f))
+		}
+	}
+	s.Properties.Set("links", nullable(schema.Array))
+	return s
+}
+
+func newRecordSchema(info *schema.Info) *jsonschema.Schema {
+	s := objectSchema()
+	for _, f := range info.Described {
+		if f.Access&schema.OnCreate == 0 {
 			continue
 		}
-		kind := f.kind
-		if kind == "" {
-			kind = map[byte]string{'{': "object", '[': "array", '"': "string", 'f': "boolean", 't': "boolean", '0': "integer"}[f.show(nil, c, new(T))[0]]
-		}
-		property := ofType(kind)
-		property.Nullable, property.Description = true, since(f.since)
-		s.Properties[f.name] = property
-		if how != 0 && f.required && !slices.ContainsFunc(r.fields, func(other field[T]) bool { return other.standsFor == f.name }) {
-			s.Required = append(s.Required, f.name)
+		s.Properties.Set(f.Name, fieldSchema(f))
+		hasStandIn := slices.ContainsFunc(info.Described, func(other schema.FieldInfo) bool { return other.StandsFor == f.Name })
+		if f.Required && !hasStandIn {
+			s.Required = append(s.Required, f.Name)
 		}
 	}
 	return s
 }
 
 func since(version int) string {
-	if version <= minVersion {
+	if version <= schema.MinVersion {
 		return ""
 	}
-	return "Since " + versionText(version) + "."
-}
-
-func ofType(kind string) *schema {
-	switch kind {
-	case "array":
-		return &schema{Type: kind, Items: &schema{}}
-	case "any":
-		return &schema{}
-	}
-	return &schema{Type: kind}
-}
-
-// objectOf reads a list of members in the catalogue's notation.
-func objectOf(members string) *schema {
-	s := &schema{Type: "object", Properties: map[string]*schema{}}
-	for member := range strings.FieldsSeq(members) {
-		name, kind, typed := strings.Cut(member, ":")
-		if !typed {
-			kind = "string"
-		}
-		s.Properties[name] = ofType(kind)
-	}
-	return s
-}
-
-func asJSON(description string, s *schema) *payload {
-	return &payload{description, map[string]mediaType{"application/json": {s}}}
+	return "Since " + schema.VersionText(version) + "."
 }
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
-func (r route) describe(c *call, schemas map[string]*schema) operation {
-	op := operation{Summary: r.summary, Since: versionText(max(r.since, minVersion)), Security: []map[string][]string{}}
-	if r.audience == operators {
+func (r route) parameters() []parameter {
+	text := &jsonschema.Schema{Type: "string"}
+	all := []parameter{{Name: versionHeader, In: "header", Description: "1.1 by default, or latest.", Schema: text}}
+	for _, match := range pathParameter.FindAllStringSubmatch(r.path(), -1) {
+		all = append(all, parameter{Name: match[1], In: "path", Required: true, Schema: text})
+	}
+	if list, isList := r.reply.(recordList); isList {
+		allowed := listParameters(list.info)
+		for _, name := range allowed.names() {
+			all = append(all, parameter{Name: name, In: "query", Description: since(allowed[name]), Schema: text})
+		}
+	}
+	return all
+}
+
+func (r route) describe(cs components) operation {
+	const asJSON = "application/json"
+	op := operation{
+		Summary: r.summary, Since: schema.VersionText(max(r.since, schema.MinVersion)),
+		Security: []map[string][]string{}, Parameters: r.parameters(),
+	}
+	if r.rule != public {
 		op.Security = []map[string][]string{{"basic": {}}, {}}
 	}
-	if r.rule != "" && r.rule != byRecord {
+	if r.rule != public && r.rule != byRecord {
 		op.Rule = policy.Prefix + r.rule
 	}
-	op.Parameters = []parameter{{Name: versionHeader, In: "header", Description: "1.1 by default, or latest.", Schema: ofType("string")}}
-	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
-		op.Parameters = append(op.Parameters, parameter{Name: match[1], In: "path", Required: true, Schema: ofType("string")})
+	if r.body != nil {
+		op.Body = &payload{Content: map[string]mediaType{asJSON: {bodySchema(r.body)}}}
 	}
-	if r.body != "" {
-		op.Body = asJSON("", objectOf(r.body))
-	}
-	success := &payload{Description: http.StatusText(r.status)}
-	if r.shape != nil {
-		name := r.shape.name()
-		schemas[name] = r.shape.describe(c, 0)
-		reply := &schema{Ref: "#/components/schemas/" + name}
-		switch {
-		case r.lists:
-			reply = &schema{Type: "object", Properties: map[string]*schema{name: {Type: "array", Items: reply}, "next": ofType("string")}}
-			allowed := r.shape.listParameters()
-			for _, name := range allowed.names() {
-				op.Parameters = append(op.Parameters, parameter{Name: name, In: "query", Description: since(allowed[name]), Schema: ofType("string")})
-			}
-		case r.method == http.MethodPost:
-			op.Body = asJSON("", r.shape.describe(c, onCreate))
-		case r.method == http.MethodPatch:
-			op.Body = asJSON("A JSON Patch of add, replace and remove.", &schema{Type: "array", Items: objectOf("op path value:any")})
-		}
-		success = asJSON(success.Description, reply)
+	success := payload{Description: http.StatusText(r.status)}
+	switch r.reply.(type) {
+	case nil:
+	case eventStream:
+		success.Content = map[string]mediaType{"text/event-stream": {cs.reply(r.reply)}}
+	default:
+		success.Content = map[string]mediaType{asJSON: {cs.reply(r.reply)}}
 	}
 	op.Responses = map[string]payload{
-		strconv.Itoa(r.status): *success,
-		"default":              *asJSON("An error, whose error_message is JSON inside a string.", objectOf("error_message")),
+		strconv.Itoa(r.status): success,
+		"default":              {"An error, whose error_message is JSON inside a string.", map[string]mediaType{asJSON: {cs.reply(errorReply{})}}},
 	}
 	return op
 }
 
 func (a *API) serveOpenAPI(c *call) error {
 	type object = map[string]any
-	// The types must not depend on what this caller may see.
-	c.caller = nil
-	paths, schemas := map[string]map[string]operation{}, map[string]*schema{}
-	for _, r := range a.routes() {
-		path := strings.TrimSuffix(r.path, "{$}")
+	paths, schemas := map[string]map[string]operation{}, components{}
+	for _, r := range a.routes {
+		path := strings.TrimSuffix(r.path(), "{$}")
 		if paths[path] == nil {
 			paths[path] = map[string]operation{}
 		}
-		paths[path][strings.ToLower(r.method)] = r.describe(c, schemas)
+		paths[path][strings.ToLower(r.method())] = r.describe(schemas)
 	}
 	return c.ok(object{
-		"openapi": "3.0.3", "info": object{"title": "Ingot", "version": versionText(maxVersion)},
+		"openapi": "3.0.3", "info": object{"title": "Ingot", "version": schema.VersionText(schema.MaxVersion)},
 		"servers": []object{{"url": c.baseURL()}}, "paths": paths,
 		"components": object{"schemas": schemas, "securitySchemes": object{"basic": object{"type": "http", "scheme": "basic"}}},
 	})

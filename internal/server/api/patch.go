@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/model/schema"
+
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // maxPatchOps bounds the time for which a patch holds the database's writer.
@@ -32,6 +34,22 @@ func (op patchOp) field() string {
 
 func (p patch) touches(name string) bool {
 	return slices.ContainsFunc(p, func(op patchOp) bool { return op.field() == name })
+}
+
+// reachedMembers returns the members of a field that the patch changes a part of.
+func (p patch) reachedMembers(field string, value model.Object) model.Object {
+	unescape := strings.NewReplacer("~1", "/", "~0", "~")
+	reached := map[string]json.RawMessage{}
+	for _, op := range p {
+		path := strings.Split(op.Path, "/")
+		if op.field() != field || len(path) <= 3 {
+			continue
+		}
+		if key := unescape.Replace(path[2]); value.Has(key) {
+			reached[key] = value.Raw(key)
+		}
+	}
+	return model.NewObject(reached)
 }
 
 func (p patch) check() error {
@@ -66,7 +84,7 @@ func (p patch) applyTo(name string, value []byte) ([]byte, error) {
 			op.Path = strings.TrimPrefix(op.Path, "/"+name)
 			inner = append(inner, op)
 		case op.Op == "remove":
-			value, inner = []byte(null), nil
+			value, inner = []byte(schema.Null), nil
 		default:
 			value, inner = op.Value, nil
 		}
@@ -74,10 +92,10 @@ func (p patch) applyTo(name string, value []byte) ([]byte, error) {
 	if len(inner) == 0 {
 		return value, nil
 	}
-	if string(value) == null {
+	if string(value) == schema.Null {
 		value = []byte("{}")
 	}
-	decoded, err := jsonpatch.DecodePatch(appendJSON(nil, inner))
+	decoded, err := jsonpatch.DecodePatch(schema.AppendJSON(nil, inner))
 	if err == nil && (value[0] == '{' || value[0] == '[') {
 		if value, err = decoded.ApplyWithOptions(value, options); err == nil {
 			return value, nil
@@ -92,10 +110,10 @@ func (p patch) applyTo(name string, value []byte) ([]byte, error) {
 }
 
 func (r *resource[T]) patch(c *call) error {
-	q := c.query(r.patchParameters)
+	q := c.query(r.hooks.patchParameters)
 	ident, err := r.ident(c)
-	if q.note(err); q.err != nil {
-		return q.err
+	if q.Note(err); q.Err != nil {
+		return q.Err
 	}
 	var p patch
 	if err := c.body(maxBody, &p); err != nil {
@@ -104,7 +122,7 @@ func (r *resource[T]) patch(c *call) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	touched, err := r.touchedBy(c, p)
+	touched, err := touchedBy(r.Resource, c.view(), p)
 	if err != nil {
 		return err
 	}
@@ -112,62 +130,57 @@ func (r *resource[T]) patch(c *call) error {
 	if err != nil {
 		return err
 	}
-	return r.answer(c, http.StatusOK, rec, &query{})
+	return r.answer(c, http.StatusOK, rec, &schema.Params{})
 }
 
 // update applies a patch to the record as it is in the transaction, so that
 // concurrent patches of different keys are all kept.
-func (r *resource[T]) update(c *call, q *query, ident string, p patch, touched []field[T]) (*T, error) {
-	return r.keeper.Update(c.ctx(), ident, func(reader store.Reader, rec *T) error {
-		if err := c.permitPatch(rec, p); err != nil {
+func (r *resource[T]) update(c *call, q *schema.Params, ident string, p patch, touched []*schema.Field[T]) (*T, error) {
+	return r.keeper.Update(c.ctx(), c.tx, ident, func(tx fleet.Tx, rec *T) error {
+		c := c.within(tx)
+		if err := r.permitPatch(c, rec, p); err != nil {
 			return err
 		}
 		apply := func() error {
-			if err := applyPatch(c, p, touched, rec); err != nil {
+			if err := applyPatch(c.view(), p, touched, rec); err != nil {
 				return err
 			}
-			return c.permitPatched(reader, rec, p)
+			return r.permitPatched(c, rec, p)
 		}
-		if r.aroundPatch != nil {
-			return r.aroundPatch(c, q, reader, rec, p, apply)
+		if r.hooks.aroundPatch != nil {
+			return r.hooks.aroundPatch(c, q, rec, p, apply)
 		}
 		return apply()
 	})
 }
 
-// touchedBy returns the fields that a patch changes, if it may change them all.
-func (r *resource[T]) touchedBy(c *call, p patch) ([]field[T], error) {
-	var touched []field[T]
+// touchedBy returns the fields that a patch changes, if all of them can be patched.
+func touchedBy[T any](r *schema.Resource[T], view *schema.View, p patch) ([]*schema.Field[T], error) {
+	var touched []*schema.Field[T]
 	for _, op := range p {
-		f, err := r.field(c, op.field())
+		f, err := r.Field(view, op.field())
 		switch {
-		case f.name != "" && f.access&onPatch == 0:
-			return nil, model.Invalid.Errorf("The field %s cannot be patched.", f.name)
+		case f != nil && f.Access&schema.OnPatch == 0:
+			return nil, model.Invalid.Errorf("The field %s cannot be patched.", f.Name)
 		case err != nil:
 			return nil, err
-		case strings.Contains(op.Path, "~") && c.version < patchEscapes:
-			return nil, model.Invalid.Errorf("%s", c.needs(patchEscapes, "A path with ~0 or ~1").Error())
+		case strings.Contains(op.Path, "~") && view.Version < patchEscapes:
+			return nil, model.Invalid.Errorf("%s", view.Needs(patchEscapes, "A path with ~0 or ~1").Error())
 		}
-		if !slices.ContainsFunc(touched, func(t field[T]) bool { return t.name == f.name }) {
+		if !slices.Contains(touched, f) {
 			touched = append(touched, f)
 		}
 	}
 	return touched, nil
 }
 
-func applyPatch[T any](c *call, p patch, touched []field[T], rec *T) error {
+func applyPatch[T any](view *schema.View, p patch, touched []*schema.Field[T], rec *T) error {
 	for _, f := range touched {
-		var before []byte
-		if f.patchable != nil {
-			before = f.patchable(rec)
-		} else {
-			before = f.show(nil, c, rec)
-		}
-		after, err := p.applyTo(f.name, before)
-		if err == nil {
-			err = f.assign(c, rec, after)
-		}
+		after, err := p.applyTo(f.Name, f.InClear(view, rec))
 		if err != nil {
+			return err
+		}
+		if err := f.Set(view, rec, after); err != nil {
 			return err
 		}
 	}

@@ -10,22 +10,29 @@ import (
 
 // serverRoutes are about the server itself.
 func (a *API) serverRoutes() []route {
-	return []route{
-		get("/healthcheck", 0, a.healthcheck).public(),
-		get("/metrics", 0, func(c *call) error {
-			c.status = http.StatusOK
-			a.Metrics.ServeHTTP(c.ResponseWriter, c.request)
-			return nil
-		}),
-		get("/ingot/v1/openapi.json", 0, a.serveOpenAPI),
-	}
+	return []route{{
+		pattern: "GET /healthcheck", summary: "Check that the server can reach its database",
+		rule: public, handle: a.healthcheck,
+	}, {
+		pattern: "GET /metrics", summary: "Read metrics in Prometheus's format",
+		rule: "metrics:get", handle: a.serveMetrics,
+	}, {
+		pattern: "GET /ingot/v1/openapi.json", summary: "Get this document",
+		rule: "node:list", reply: model.Object(""), handle: a.serveOpenAPI,
+	}}
+}
+
+func (a *API) serveMetrics(c *call) error {
+	c.status = http.StatusOK
+	a.Metrics.ServeHTTP(c.ResponseWriter, c.request)
+	return nil
 }
 
 func (a *API) healthcheck(c *call) error {
 	// Other reads wait for a database that restarts; a load balancer wants to know now.
 	ctx, cancel := context.WithTimeout(c.ctx(), 2*time.Second)
 	defer cancel()
-	if err := a.Store.CheckHealth(ctx); err != nil {
+	if err := a.Fleet.Servers.CheckHealth(ctx); err != nil {
 		a.Log.Error("the health check failed", "id", c.id, "error", err)
 		return model.Unavailable.Errorf("The database cannot be read or written.")
 	}

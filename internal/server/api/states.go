@@ -8,43 +8,74 @@ import (
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func (a *API) stateRoutes() []route {
-	nodes := a.nodes()
-	shown := []string{
-		"console_enabled", "last_error", "power_state", "provision_state", "target_power_state", "target_provision_state",
-		"provision_updated_at", "raid_config", "target_raid_config", "boot_mode", "secure_boot",
+	return a.nodes.about([]route{{
+		pattern: "GET /v1/nodes/{ident}/states", summary: "Get a node's states",
+		rule: "node:get_states", handle: a.nodes.on(a.showStates),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/power", summary: "Change power",
+		rule: "node:set_power_state", forward: schema.ToGroup, body: powerBody{}, status: http.StatusAccepted, handle: a.nodes.on(a.setPower),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/provision", summary: "Apply a provision verb",
+		rule: "node:set_provision_state", forward: schema.ToGroup, body: provisionBody{}, status: http.StatusAccepted, handle: a.nodes.on(a.provision),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/boot_mode", since: 76, summary: "Change the boot mode",
+		rule: "node:set_boot_mode", forward: schema.ToGroup, body: bootModeBody{}, status: http.StatusAccepted, handle: a.nodes.on(a.setBootMode),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/secure_boot", since: 76, summary: "Turn secure boot on or off",
+		rule: "node:set_secure_boot", forward: schema.ToGroup, body: secureBootBody{}, status: http.StatusAccepted, handle: a.nodes.on(a.setSecureBoot),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/raid", summary: "Set target_raid_config",
+		rule: "node:set_raid_state", forward: schema.ToGroup, body: model.Object(""), status: http.StatusNoContent, handle: a.nodes.on(a.setTargetRAID),
+	}, {
+		// A serial line has one client, so only the node's own server opens it.
+		pattern: "GET /v1/nodes/{ident}/states/console", summary: "Get the console",
+		rule: "node:get_console", forward: schema.ToConductor, handle: a.nodes.on(a.getConsole),
+	}, {
+		pattern: "PUT /v1/nodes/{ident}/states/console", summary: "Start or stop the console",
+		rule: "node:set_console_state", forward: schema.ToConductor, body: consoleBody{}, status: http.StatusAccepted, handle: a.nodes.on(a.setConsole),
+	}, {
+		pattern: "GET /ingot/v1/nodes/{ident}/console", summary: "Carry the serial line over a WebSocket",
+		rule: "node:get_console", forward: schema.ToConductor, status: http.StatusSwitchingProtocols, handle: a.nodes.on(a.attachConsole),
+	}})
+}
+
+var stateFields = []string{
+	"console_enabled", "last_error", "power_state", "provision_state", "target_power_state", "target_provision_state",
+	"provision_updated_at", "raid_config", "target_raid_config", "boot_mode", "secure_boot",
+}
+
+func (a *API) showStates(c *call, n *model.Node) error {
+	fields, err := a.nodes.Select(c.view(), &schema.Params{}, stateFields)
+	if err != nil {
+		return err
 	}
-	return []route{
-		get("/v1/nodes/{ident}/states", 0, onNode(func(c *call, n *model.Node) error {
-			fields, err := nodes.selection(c, &query{}, shown)
-			states := map[string]json.RawMessage{}
-			for _, f := range fields {
-				states[f.name] = f.show(nil, c, n)
-			}
-			if err != nil {
-				return err
-			}
-			return c.ok(states)
-		})),
-		put("/v1/nodes/{ident}/states/power", 0, onNode(a.setPower)),
-		put("/v1/nodes/{ident}/states/provision", 0, onNode(func(c *call, n *model.Node) error {
-			order, err := c.order(n)
-			if err != nil {
-				return err
-			}
-			c.locate("nodes", c.path("ident"), "states")
-			return c.done(http.StatusAccepted, a.Fleet.Provision.Request(c.ctx(), n.UUID, order))
-		})),
+	states := map[string]json.RawMessage{}
+	for _, f := range fields {
+		states[f.Name] = f.Show(nil, c.view(), n)
 	}
+	return c.ok(states)
+}
+
+func (a *API) provision(c *call, n *model.Node) error {
+	order, err := c.order(n)
+	if err != nil {
+		return err
+	}
+	c.locate("nodes", c.path("ident"), "states")
+	return c.done(http.StatusAccepted, a.Fleet.Provision.Request(c.ctx(), n.UUID, order))
+}
+
+type powerBody struct {
+	Target  model.PowerTarget  `json:"target"`
+	Timeout *schema.LooseCount `json:"timeout"`
 }
 
 func (a *API) setPower(c *call, n *model.Node) error {
-	var body struct {
-		Target  model.PowerTarget `json:"target"`
-		Timeout *looseCount       `json:"timeout"`
-	}
+	var body powerBody
 	if err := c.body(maxBody, &body); err != nil {
 		return err
 	}
@@ -65,14 +96,14 @@ func (a *API) setPower(c *call, n *model.Node) error {
 
 // provisionBody is the body of a provision request.
 type provisionBody struct {
-	Target         lifecycle.Verb  `json:"target"`
-	ConfigDrive    json.RawMessage `json:"configdrive"`
-	CleanSteps     []wireStep      `json:"clean_steps"`
-	DeploySteps    []wireStep      `json:"deploy_steps"`
-	ServiceSteps   []wireStep      `json:"service_steps"`
-	RescuePassword *string         `json:"rescue_password"`
-	DisableRamdisk *looseBool      `json:"disable_ramdisk"`
-	Runbook        string          `json:"runbook"`
+	Target         lifecycle.Verb    `json:"target"`
+	ConfigDrive    json.RawMessage   `json:"configdrive"`
+	CleanSteps     []schema.Step     `json:"clean_steps"`
+	DeploySteps    []schema.Step     `json:"deploy_steps"`
+	ServiceSteps   []schema.Step     `json:"service_steps"`
+	RescuePassword *string           `json:"rescue_password"`
+	DisableRamdisk *schema.LooseBool `json:"disable_ramdisk"`
+	Runbook        string            `json:"runbook"`
 }
 
 // order reads a provision request.
@@ -86,7 +117,7 @@ func (c *call) order(n *model.Node) (fleet.Order, error) {
 
 func (c *call) orderOf(n *model.Node, body provisionBody) (order fleet.Order, err error) {
 	switch drive := string(body.ConfigDrive); {
-	case drive == null || drive == `""` || drive == "{}":
+	case drive == schema.Null || drive == `""` || drive == "{}":
 		body.ConfigDrive = nil
 	case drive != "" && drive[0] != '"' && drive[0] != '{':
 		return order, model.Invalid.Errorf("The configdrive must be a string or an object.")
@@ -98,13 +129,13 @@ func (c *call) orderOf(n *model.Node, body provisionBody) (order fleet.Order, er
 		Verb: body.Target, Runbook: body.Runbook, DisableRamdisk: (*bool)(body.DisableRamdisk),
 		RescuePassword: body.RescuePassword, ConfigDrive: body.ConfigDrive,
 	}
-	if order.CleanSteps, err = readSteps(asListed, body.CleanSteps); err != nil {
+	if order.CleanSteps, err = schema.ReadSteps(schema.AsListed, body.CleanSteps); err != nil {
 		return order, err
 	}
-	if order.ServiceSteps, err = readSteps(asListed, body.ServiceSteps); err != nil {
+	if order.ServiceSteps, err = schema.ReadSteps(schema.AsListed, body.ServiceSteps); err != nil {
 		return order, err
 	}
-	if order.DeploySteps, err = readSteps(byPriority, body.DeploySteps); err != nil {
+	if order.DeploySteps, err = schema.ReadSteps(schema.ByPriority, body.DeploySteps); err != nil {
 		return order, err
 	}
 	err = c.permitOrder(&order)

@@ -6,29 +6,33 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/model/lifecycle"
-	"github.com/ingot-metal/ingot/internal/server/auth/policy"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const (
 	maxStreams       = 1024
 	maxStreamsOfUser = 128
-	streamBacklog    = 4096
 	// streamPing keeps proxies from closing a quiet stream.
 	streamPing = 15 * time.Second
-	// streamPatience is how long a client may leave an event unread.
-	streamPatience = 30 * time.Second
+	// streamWriteTimeout is how long a client may leave an event unread.
+	streamWriteTimeout = 30 * time.Second
 	// streamGap lets the changes of a busy fleet share a write.
 	streamGap = 10 * time.Millisecond
 )
 
 func (a *API) eventRoutes() []route {
-	return []route{
-		get("/ingot/v1/events", 0, func(c *call) error { return a.stream(c, "") }),
-		get("/ingot/v1/nodes/{ident}/events", 0, onNode(func(c *call, n *model.Node) error { return a.stream(c, n.UUID) })),
-	}
+	allNodes := func(c *call) error { return a.stream(c, "") }
+	oneNode := func(c *call, n *model.Node) error { return a.stream(c, n.UUID) }
+	return []route{{
+		pattern: "GET /ingot/v1/events", summary: "Follow the changes of all nodes, as server-sent events",
+		rule: "node:list", reply: eventStream{}, handle: allNodes,
+	}, {
+		pattern: "GET /ingot/v1/nodes/{ident}/events", summary: "Follow a node's changes, as server-sent events",
+		rule: "node:get", reply: eventStream{}, subject: a.nodes, handle: a.nodes.on(oneNode),
+	}}
 }
 
 // streamCount bounds the open streams.
@@ -64,15 +68,15 @@ func (s *streamCount) release(user string) {
 // stream sends server-sent events about one node, or about all if node is empty.
 func (a *API) stream(c *call, node string) error {
 	q := c.query(parameters{"history": 0})
-	interest := store.Interest{Node: node, History: q.flag("history"), Backlog: streamBacklog}
-	if q.err != nil {
-		return q.err
+	withHistory := q.Bool("history")
+	if q.Err != nil {
+		return q.Err
 	}
 	if err := a.streams.admit(c.actor.User); err != nil {
 		return err
 	}
 	defer a.streams.release(c.actor.User)
-	sub := a.Store.Subscribe(interest)
+	sub := a.Fleet.Nodes.Follow(node, withHistory)
 	defer sub.Close()
 
 	h := c.Header()
@@ -80,7 +84,7 @@ func (a *API) stream(c *call, node string) error {
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Accel-Buffering", "no")
 	c.status = http.StatusOK
-	out := appendEvent([]byte("retry: 1000\n"), "refetch", refetchEvent{})
+	out := appendEvent([]byte("retry: 1000\n"), "refetch", wire.RefetchEvent{})
 	ping := time.NewTicker(streamPing)
 	defer ping.Stop()
 	for ended := false; c.push(out) == nil && !ended; {
@@ -107,67 +111,41 @@ func (c *call) push(data []byte) error {
 		return nil
 	}
 	control := http.NewResponseController(c.ResponseWriter)
-	if err := control.SetWriteDeadline(time.Now().Add(streamPatience)); err != nil {
+	if err := control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)); err != nil {
 		return err
 	}
 	_, err := c.Write(data)
 	return errors.Join(err, control.Flush())
 }
 
-type refetchEvent struct {
-	Missed bool `json:"missed"`
-}
-
-type nodeEvent struct {
-	Node string   `json:"node_uuid"`
-	Name optional `json:"node_name"`
-	Gone bool     `json:"gone,omitempty"`
-}
-
-type historyEvent struct {
-	nodeEvent
-	UUID     string          `json:"uuid"`
-	At       timestamp       `json:"created_at"`
-	Severity model.Severity  `json:"severity"`
-	Type     optional        `json:"event_type"`
-	Text     string          `json:"event"`
-	User     optional        `json:"user"`
-	Project  optional        `json:"project"`
-	State    lifecycle.State `json:"state"`
-	Target   optional        `json:"target_provision_state"`
-	Seconds  float64         `json:"duration_seconds,omitempty"`
-}
-
 func appendEvent(b []byte, name string, data any) []byte {
-	return append(appendJSON(append(b, "event: "+name+"\ndata: "...), data), "\n\n"...)
+	return append(schema.AppendJSON(append(b, "event: "+name+"\ndata: "...), data), "\n\n"...)
 }
 
 // events renders what waits for the caller: history first, then each node once.
 // It reports whether the one node that the stream is about has gone.
-func (c *call) events(sub *store.Subscription, only string) (out []byte, gone bool) {
+func (c *call) events(sub *fleet.Changes, only string) (out []byte, gone bool) {
 	scope := c.scope()
-	sees := func(rule string, h store.Holders) bool {
-		return (only != "" || scope.Includes(h.Owner, h.Lessee)) && c.may(rule, policy.Target{NodeOwner: h.Owner, NodeLessee: h.Lessee})
+	sees := func(rule, owner, lessee string) bool {
+		return (only != "" || scope.Includes(owner, lessee)) && c.May(rule, schema.Target{NodeOwner: owner, NodeLessee: lessee})
 	}
 	changes, missed := sub.Take()
 	var order []string
-	hints := map[string]nodeEvent{}
+	hints := map[string]wire.NodeEvent{}
 	for _, change := range changes {
-		hint := nodeEvent{change.Node, optional(change.Name), change.Deleted}
-		if e := change.Entry; e != nil {
-			if sees("node:get", change.After) && sees("node:history:get", change.After) {
-				out = appendEvent(out, "history", historyEvent{
-					hint, e.UUID, timestamp(e.CreatedAt), e.Severity, optional(e.Type), e.Text,
-					optional(e.Actor.User), optional(e.Actor.Project), e.State, optional(e.TargetState), e.Duration.Seconds(),
-				})
+		hint := wire.NodeEvent{NodeUUID: change.Node, NodeName: wire.Optional(change.Name), Gone: change.Deleted}
+		seenNow := sees("node:get", change.After.Owner, change.After.Lessee)
+		if change.Entry != nil {
+			if seenNow && sees("node:history:get", change.After.Owner, change.After.Lessee) {
+				out = appendEvent(out, "history", historyEvent(hint, change.Entry))
 			}
 			continue
 		}
-		if !sees("node:get", change.After) {
-			if !sees("node:get", change.Before) {
+		if !seenNow {
+			if !sees("node:get", change.Before.Owner, change.Before.Lessee) {
 				continue
 			}
-			hint = nodeEvent{Node: change.Node, Gone: true}
+			hint = wire.NodeEvent{NodeUUID: change.Node, Gone: true}
 		}
 		if _, listed := hints[change.Node]; !listed {
 			order = append(order, change.Node)
@@ -178,7 +156,15 @@ func (c *call) events(sub *store.Subscription, only string) (out []byte, gone bo
 		out = appendEvent(out, "node", hints[node])
 	}
 	if missed {
-		out = appendEvent(out, "refetch", refetchEvent{Missed: true})
+		out = appendEvent(out, "refetch", wire.RefetchEvent{Missed: true})
 	}
 	return out, hints[only].Gone
+}
+
+func historyEvent(node wire.NodeEvent, e *model.Event) wire.HistoryEvent {
+	return wire.HistoryEvent{
+		NodeEvent: node, UUID: e.UUID, CreatedAt: wire.At(e.CreatedAt), Severity: string(e.Severity),
+		Type: wire.Optional(e.Type), Text: e.Text, User: wire.Optional(e.Actor.User), Project: wire.Optional(e.Actor.Project),
+		State: e.State, TargetState: wire.Optional(e.TargetState), Seconds: e.Duration.Seconds(),
+	}
 }

@@ -4,65 +4,105 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 type traitList struct {
 	Traits []string `json:"traits"`
 }
 
-// traitRoutes serves the traits of a node or a runbook.
-func traitRoutes[T any](r *resource[T], since int, of func(*T) *[]string) []route {
-	change := func(c *call, edit func([]string) ([]string, error)) error {
-		_, err := r.keeper.Update(c.ctx(), c.path("ident"), func(_ store.Reader, rec *T) error {
-			traits, err := edit(slices.Clone(*of(rec)))
-			*of(rec) = slices.Compact(slices.Sorted(slices.Values(traits)))
-			return err
-		})
-		return c.done(http.StatusNoContent, err)
+// traits serves the traits of a node or a runbook.
+type traits[T any] struct {
+	resource *resource[T]
+	of       func(*T) *[]string
+	since    int
+	// The rules to list traits, to set them and to remove them.
+	listRule, setRule, removeRule string
+}
+
+func (a *API) traitRoutes() []route {
+	ofNodes := traits[model.Node]{
+		resource: a.nodes, of: func(n *model.Node) *[]string { return &n.Traits }, since: 37,
+		listRule: "node:traits:list", setRule: a.nodes.hooks.traitsRule, removeRule: "node:traits:delete",
 	}
-	all := "/v1/" + r.plural + "/{ident}/traits"
-	return []route{
-		get(all, since, func(c *call) error {
-			rec, err := r.fetch(c)
-			if err != nil {
-				return err
-			}
-			return c.ok(traitList{append([]string{}, *of(rec)...)})
-		}),
-		put(all, since, func(c *call) error {
-			var body traitList
-			if err := c.body(maxBody, &body); err != nil {
-				return err
-			}
-			if body.Traits == nil {
-				return model.Invalid.Errorf("The body must list traits.")
-			}
-			return change(c, func([]string) ([]string, error) { return body.Traits, nil })
-		}),
-		remove(all, since, func(c *call) error {
-			return change(c, func([]string) ([]string, error) { return nil, nil })
-		}),
-		put(all+"/{trait}", since, func(c *call) error {
-			if data, err := c.rawBody(maxBody); err != nil {
-				return err
-			} else if text := string(data); text != "" && text != "{}" && text != null {
-				return model.Invalid.Errorf("A request that adds one trait has no body.")
-			}
-			c.locate(r.plural, c.path("ident"), "traits", c.path("trait"))
-			return change(c, func(traits []string) ([]string, error) { return append(traits, c.path("trait")), nil })
-		}),
-		remove(all+"/{trait}", since, func(c *call) error {
-			return change(c, func(traits []string) ([]string, error) {
-				i := slices.Index(traits, c.path("trait"))
-				if i < 0 && r.plural == "runbooks" {
-					return traits, nil // Ironic minds a missing trait only on a node.
-				} else if i < 0 {
-					return nil, model.NotFound.Errorf("%s does not have the trait %s.", c.path("ident"), model.Shorten(c.path("trait"), 255))
-				}
-				return slices.Delete(traits, i, i+1), nil
-			})
-		}),
+	ofRunbooks := traits[model.Runbook]{
+		resource: a.runbooks, of: func(r *model.Runbook) *[]string { return &r.Traits }, since: schema.RunbookTraits,
+		listRule: "runbook:get", setRule: a.runbooks.hooks.traitsRule, removeRule: "runbook:update",
 	}
+	return slices.Concat(ofNodes.routes(), ofRunbooks.routes())
+}
+
+func (t traits[T]) routes() []route {
+	all, noun := t.resource.Path+"/{ident}/traits", t.resource.Noun
+	return t.resource.about([]route{{
+		pattern: "GET " + all, since: t.since, summary: "List the traits of a " + noun,
+		rule: t.listRule, reply: traitList{}, handle: t.resource.on(t.list),
+	}, {
+		pattern: "PUT " + all, since: t.since, summary: "Replace the traits of a " + noun,
+		rule: t.setRule, body: traitList{}, status: http.StatusNoContent, handle: t.replace,
+	}, {
+		pattern: "DELETE " + all, since: t.since, summary: "Remove all traits of a " + noun,
+		rule: t.removeRule, status: http.StatusNoContent, handle: t.removeAll,
+	}, {
+		pattern: "PUT " + all + "/{trait}", since: t.since, summary: "Add a trait",
+		rule: t.setRule, status: http.StatusNoContent, handle: t.add,
+	}, {
+		pattern: "DELETE " + all + "/{trait}", since: t.since, summary: "Remove a trait",
+		rule: t.removeRule, status: http.StatusNoContent, handle: t.remove,
+	}})
+}
+
+func (t traits[T]) list(c *call, rec *T) error {
+	return c.ok(traitList{append([]string{}, *t.of(rec)...)})
+}
+
+func (t traits[T]) change(c *call, edit func([]string) ([]string, error)) error {
+	_, err := t.resource.keeper.Update(c.ctx(), c.tx, c.path("ident"), func(_ fleet.Tx, rec *T) error {
+		edited, err := edit(slices.Clone(*t.of(rec)))
+		*t.of(rec) = slices.Compact(slices.Sorted(slices.Values(edited)))
+		return err
+	})
+	return c.done(http.StatusNoContent, err)
+}
+
+func (t traits[T]) replace(c *call) error {
+	var body traitList
+	if err := c.body(maxBody, &body); err != nil {
+		return err
+	}
+	if body.Traits == nil {
+		return model.Invalid.Errorf("The body must list traits.")
+	}
+	return t.change(c, func([]string) ([]string, error) { return body.Traits, nil })
+}
+
+func (t traits[T]) removeAll(c *call) error {
+	return t.change(c, func([]string) ([]string, error) { return nil, nil })
+}
+
+func (t traits[T]) add(c *call) error {
+	data, err := c.rawBody(maxBody)
+	if err != nil {
+		return err
+	}
+	if text := string(data); text != "" && text != "{}" && text != schema.Null {
+		return model.Invalid.Errorf("A request that adds one trait has no body.")
+	}
+	c.locate(t.resource.Plural(), c.path("ident"), "traits", c.path("trait"))
+	return t.change(c, func(held []string) ([]string, error) { return append(held, c.path("trait")), nil })
+}
+
+func (t traits[T]) remove(c *call) error {
+	return t.change(c, func(held []string) ([]string, error) {
+		i := slices.Index(held, c.path("trait"))
+		switch {
+		case i >= 0:
+			return slices.Delete(held, i, i+1), nil
+		case t.resource.Kind == schema.NodeKind: // Ironic minds a missing trait only on a node.
+			return nil, model.NotFound.Errorf("%s does not have the trait %s.", c.path("ident"), model.Shorten(c.path("trait"), 255))
+		}
+		return held, nil
+	})
 }

@@ -90,7 +90,7 @@ func logMessage(r *run, args arguments) (err error) {
 }
 
 func (e edit) onNode(r *run, args arguments) error {
-	return editField(r, r.Engine.Node, r.Subject.Node, e, args)
+	return editField(r, r.Engine.nodeFields(), r.Subject.Node, e, args)
 }
 
 func (e edit) onPort(r *run, args arguments) error {
@@ -100,7 +100,7 @@ func (e edit) onPort(r *run, args arguments) error {
 	if i < 0 {
 		return errors.New("port_id is not the UUID or MAC address of a port of this node")
 	}
-	return editField(r, r.Port, r.Ports[i], e, args)
+	return editField(r, portFields(), r.Ports[i], e, args)
 }
 
 func (e edit) onPluginData(r *run, args arguments) error {

@@ -104,9 +104,9 @@ func (e *Engine) checkFixed(name string, value any, into target) (err error) {
 	case "path":
 		var keys []string
 		if keys, err = parsePath(text(value)); err == nil && into == intoNode {
-			err = e.Node.Writable(keys[0])
+			err = e.nodeFields().writable(keys[0])
 		} else if err == nil && into == intoPort {
-			err = e.Port.Writable(keys[0])
+			err = portFields().writable(keys[0])
 		}
 	}
 	return err

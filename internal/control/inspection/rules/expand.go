@@ -81,7 +81,7 @@ func (r *run) resolve(ref piece, item any, inClear bool) (any, bool) {
 		value = r.pluginData
 	default:
 		name := ref.keys[0]
-		shown := r.Engine.Node.Show(r.Subject.Node, name)
+		shown := r.Engine.nodeFields().show(r.Subject.Node, name)
 		if shown == nil {
 			return nil, false
 		}

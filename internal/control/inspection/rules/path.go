@@ -84,16 +84,16 @@ func (e edit) apply(r *run, parent map[string]any, keys []string, args arguments
 }
 
 // editField applies an edit to a record, as a patch of one operation would.
-func editField[T any](r *run, fields Fields[T], rec *T, e edit, args arguments) error {
+func editField[T any](r *run, table fields[T], rec *T, e edit, args arguments) error {
 	keys, err := parsePath(args.text("path"))
 	if err != nil {
 		return err
 	}
 	name := keys[0]
-	if err := fields.Writable(name); err != nil {
+	if err := table.writable(name); err != nil {
 		return err
 	}
-	shown := fields.Show(rec, name)
+	shown := table.show(rec, name)
 	if err := r.spend(len(shown) * treeCost); err != nil {
 		return err
 	}
@@ -101,5 +101,5 @@ func editField[T any](r *run, fields Fields[T], rec *T, e edit, args arguments) 
 	if err := e.apply(r, record, keys, args); err != nil {
 		return err
 	}
-	return fields.Set(rec, name, encode(record[name]))
+	return table.set(rec, name, encode(record[name]))
 }

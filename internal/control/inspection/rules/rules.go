@@ -3,7 +3,6 @@ package rules
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -11,21 +10,10 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// Fields is how the API shows and patches one kind of record. Rules go through
-// it, so that they can do nothing that a client could not.
-type Fields[T any] interface {
-	// Show returns a field's JSON, or nil if there is no such field.
-	Show(rec *T, name string) json.RawMessage
-	// Writable returns the reason, if any, why a rule cannot set a field.
-	Writable(name string) error
-	// Set replaces a field; null resets it.
-	Set(rec *T, name string, value json.RawMessage) error
-}
-
 // Engine runs rules.
 type Engine struct {
-	Node Fields[model.Node]
-	Port Fields[model.Port]
+	// Conductor, if set, returns the host that looks after a node.
+	Conductor func(*model.Node) string
 	// MaskSecrets is the value of [inspection_rules]mask_secrets.
 	MaskSecrets string
 	Log         *slog.Logger

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -14,33 +13,8 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// objects stands in for the API's table with a node's open-ended fields.
-type objects struct{}
-
-func (objects) of(n *model.Node, name string) *model.Object {
-	return map[string]*model.Object{"extra": &n.Extra, "driver_info": &n.DriverInfo, "properties": &n.Properties}[name]
-}
-
-func (o objects) Show(n *model.Node, name string) json.RawMessage {
-	if field := o.of(n, name); field != nil {
-		return json.RawMessage(field.JSON())
-	}
-	return nil
-}
-
-func (o objects) Writable(name string) error {
-	if o.of(&model.Node{}, name) == nil {
-		return model.Invalid.Errorf("cannot set %s", name)
-	}
-	return nil
-}
-
-func (o objects) Set(n *model.Node, name string, value json.RawMessage) error {
-	return o.of(n, name).UnmarshalJSON(value)
-}
-
 func newEngine(mask string, log *bytes.Buffer) *Engine {
-	return &Engine{Node: objects{}, MaskSecrets: mask, Log: slog.New(slog.NewTextHandler(log, nil))}
+	return &Engine{MaskSecrets: mask, Log: slog.New(slog.NewTextHandler(log, nil))}
 }
 
 func newSubject() *Subject {
@@ -174,7 +148,7 @@ func TestFailures(t *testing.T) {
 	for rule, want := range map[string]string{
 		`actions: [{op: fail, args: ["no {inventory[vendor]}"]}]`:                                                  "built-in-1, action 1: no Dell Inc.",
 		`actions: [{op: set-attribute, args: [/extra/a, "{inventory[absent]}"]}]`:                                  "{inventory[absent]} does not exist",
-		`actions: [{op: set-attribute, args: ["/{item}", x], loop: [provision_state]}]`:                            "cannot set provision_state",
+		`actions: [{op: set-attribute, args: ["/{item}", x], loop: [provision_state]}]`:                            "cannot set the field provision_state",
 		`actions: [{op: extend-attribute, args: [/driver_info/ipmi_username, x]}]`:                                 "not a list",
 		`actions: [{op: set-plugin-data, args: [login.password.x, x]}]`:                                            "not an object",
 		`actions: [{op: set-capability, args: [a, "b,secure_boot:true"]}]`:                                         "no comma",
@@ -275,18 +249,13 @@ func FuzzRules(f *testing.F) {
 		log, s := new(bytes.Buffer), newSubject()
 		s.Secrets, s.PluginData = `{"driver_info":{"ipmi_password":"q7Zk29xv"}}`, `{"login":{"password":"q7Zk29xv"}}`
 		e := newEngine("always", log)
-		e.Port = noPorts{}
 		all, err := e.ParseBuiltIn([]byte(file))
 		if err != nil || strings.Contains(file, "q7Zk") {
 			return
 		}
-		ShownActions(append(all, &model.InspectionRule{})[0].Actions)
+		shownActions(append(all, &model.InspectionRule{})[0].Actions)
 		if err := e.Apply(all, s); strings.Contains(fmt.Sprint(err, *s.Node, log, s.PluginData.Masked()), "q7Zk29xv") {
 			t.Fatalf("a secret got out: %v %+v %s", err, s, log)
 		}
 	})
 }
-
-type noPorts struct{ Fields[model.Port] }
-
-func (noPorts) Writable(string) error { return nil }

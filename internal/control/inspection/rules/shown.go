@@ -7,8 +7,14 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// ShownConditions returns conditions as a reply has them.
-func ShownConditions(conditions []model.RuleClause) []model.RuleClause {
+// Masked returns a rule as a reply has it.
+func Masked(rule model.InspectionRule) *model.InspectionRule {
+	rule.Conditions = shownConditions(rule.Conditions)
+	rule.Actions = shownActions(rule.Actions)
+	return &rule
+}
+
+func shownConditions(conditions []model.RuleClause) []model.RuleClause {
 	shown := make([]model.RuleClause, len(conditions))
 	for i, clause := range conditions {
 		if clause.Multiple = cmp.Or(clause.Multiple, "any"); !hasLoop(clause) {
@@ -24,9 +30,9 @@ func hasLoop(clause model.RuleClause) bool {
 	return len(items) > 0
 }
 
-// ShownActions returns actions as a reply has them: even if their author did
+// shownActions returns actions as a reply has them: even if their author did
 // not mark the rule sensitive, a password that they would set is masked.
-func ShownActions(all []model.RuleClause) []model.RuleClause {
+func shownActions(all []model.RuleClause) []model.RuleClause {
 	shown := make([]model.RuleClause, len(all))
 	for i, clause := range all {
 		args := decode(clause.Args)

@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 // maxNesting bounds parentheses and "not" in one rule.
 const maxNesting = 32
 
 // check is a parsed rule.
-type check func(p *Policy, caller *Caller, target Target) bool
+type check func(p *Policy, caller *Caller, target schema.Target) bool
 
-func always(result bool) check { return func(*Policy, *Caller, Target) bool { return result } }
+func always(result bool) check { return func(*Policy, *Caller, schema.Target) bool { return result } }
 
 // parser reads the rule language of oslo.policy, in which "not" binds tightest
 // and "or" loosest.
@@ -76,7 +78,7 @@ func (p *parser) series(operator string) (check, error) {
 		parts = append(parts, part)
 	}
 	decisive := operator == "or"
-	return func(policy *Policy, caller *Caller, target Target) bool {
+	return func(policy *Policy, caller *Caller, target schema.Target) bool {
 		for _, part := range parts {
 			if part(policy, caller, target) == decisive {
 				return decisive
@@ -96,7 +98,7 @@ func (p *parser) operand() (check, error) {
 		return nil, errors.New("it ends too soon")
 	case p.take("not"):
 		inner, err := p.operand()
-		return func(policy *Policy, caller *Caller, target Target) bool { return !inner(policy, caller, target) }, err
+		return func(policy *Policy, caller *Caller, target schema.Target) bool { return !inner(policy, caller, target) }, err
 	case p.take("("):
 		inner, err := p.series("or")
 		if err == nil && !p.take(")") {
@@ -122,36 +124,51 @@ var callerAttributes = map[string]func(*Caller) string{
 	},
 }
 
-var targetAttributes = map[string]func(Target) string{
-	"%(node.owner)s":       func(t Target) string { return t.NodeOwner },
-	"%(node.lessee)s":      func(t Target) string { return t.NodeLessee },
-	"%(allocation.owner)s": func(t Target) string { return t.AllocationOwner },
-	"%(runbook.owner)s":    func(t Target) string { return t.RunbookOwner },
+// targetAttribute returns what reads a placeholder such as %(node.owner)s, or nil.
+func targetAttribute(placeholder string) func(schema.Target) string {
+	name, _ := strings.CutPrefix(placeholder, "%(")
+	kind := schema.Kind(strings.TrimSuffix(name, ".owner)s"))
+	switch {
+	case placeholder == "%(node.owner)s":
+		return func(t schema.Target) string { return t.NodeOwner }
+	case placeholder == "%(node.lessee)s":
+		return func(t schema.Target) string { return t.NodeLessee }
+	case placeholder != "%("+string(kind)+".owner)s" || !schema.HasOwner(kind):
+		return nil
+	}
+	return func(t schema.Target) string {
+		if t.Kind != kind {
+			return ""
+		}
+		return t.Owner
+	}
 }
 
 func (p *parser) atom(word string) (check, error) {
 	kind, value, _ := strings.Cut(word, ":")
-	attribute, wanted := callerAttributes[kind], targetAttributes[value]
+	attribute, wanted := callerAttributes[kind], targetAttribute(value)
 	switch {
 	case word == "@" || word == "!":
 		return always(word == "@"), nil
 	case kind == "role" && value != "":
-		return func(_ *Policy, caller *Caller, _ Target) bool { return caller.has(value) }, nil
+		return func(_ *Policy, caller *Caller, _ schema.Target) bool { return caller.has(value) }, nil
 	case kind == "rule" && value != "":
 		p.uses = append(p.uses, value)
-		return func(policy *Policy, caller *Caller, target Target) bool { return policy.Allows(value, caller, target) }, nil
+		return func(policy *Policy, caller *Caller, target schema.Target) bool {
+			return policy.Allows(value, caller, target)
+		}, nil
 	case word == inServiceProject:
-		return func(_ *Policy, caller *Caller, _ Target) bool {
+		return func(_ *Policy, caller *Caller, _ schema.Target) bool {
 			return caller.ServiceProject != "" && attribute(caller) == caller.ServiceProject
 		}, nil
 	case attribute == nil || value == "" || (wanted == nil && strings.Contains(value, "%(")):
 		// Taking it as false would open a door wherever it follows a "not".
 		return nil, fmt.Errorf("the check %q is not supported", word)
 	case wanted == nil:
-		wanted = func(Target) string { return value }
+		wanted = func(schema.Target) string { return value }
 	}
 	// A node with no owner is not owned by every caller with no project.
-	return func(_ *Policy, caller *Caller, target Target) bool {
+	return func(_ *Policy, caller *Caller, target schema.Target) bool {
 		return attribute(caller) != "" && attribute(caller) == wanted(target)
 	}, nil
 }

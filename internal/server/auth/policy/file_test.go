@@ -3,6 +3,8 @@ package policy
 import (
 	"strings"
 	"testing"
+
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func TestARuleThatWouldRestrictNothingIsRefused(t *testing.T) {
@@ -47,10 +49,10 @@ func TestAnOlderRuleAlsoRestrictsThoseSplitOffIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	member, reader := &Caller{Roles: []string{"member"}}, &Caller{Roles: []string{"reader"}}
-	if p.Allows(Prefix+"node:set_boot_mode", member, Target{}) {
+	if p.Allows(Prefix+"node:set_boot_mode", member, schema.Target{}) {
 		t.Error("a member may reboot a node by changing its boot mode")
 	}
-	if !p.Allows(Prefix+"node:set_secure_boot", member, Target{}) || p.Allows(Prefix+"node:update:owner", reader, Target{}) {
+	if !p.Allows(Prefix+"node:set_secure_boot", member, schema.Target{}) || p.Allows(Prefix+"node:update:owner", reader, schema.Target{}) {
 		t.Error("a rule of the file was narrowed, or a default widened")
 	}
 }

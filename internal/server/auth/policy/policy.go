@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 const (
@@ -40,14 +42,11 @@ func (c *Caller) has(role string) bool {
 	return slices.ContainsFunc(c.Roles, func(held string) bool { return held == role || slices.Contains(ladder[:rung+1], held) })
 }
 
-// Target is whose record a request is about.
-type Target struct{ NodeOwner, NodeLessee, AllocationOwner, RunbookOwner string }
-
 // Policy is a set of rules.
 type Policy struct{ rules map[string]check }
 
 // Allows evaluates a rule. One that does not exist allows nothing.
-func (p *Policy) Allows(rule string, caller *Caller, target Target) bool {
+func (p *Policy) Allows(rule string, caller *Caller, target schema.Target) bool {
 	c := p.rules[rule]
 	return c != nil && c(p, caller, target)
 }

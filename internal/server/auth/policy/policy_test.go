@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ingot-metal/ingot/internal/model/schema"
 )
 
 func TestTheRuleLanguage(t *testing.T) {
@@ -16,7 +18,7 @@ func TestTheRuleLanguage(t *testing.T) {
 		"system_scope:all": false, "rule:is_node_owner": true,
 	} {
 		p, _, err := build(map[string]string{"baremetal:node:get": text})
-		if err != nil || p.Allows("baremetal:node:get", caller, Target{NodeOwner: "p"}) != want {
+		if err != nil || p.Allows("baremetal:node:get", caller, schema.Target{NodeOwner: "p"}) != want {
 			t.Errorf("%q is not %v: %v", text, want, err)
 		}
 	}
@@ -24,7 +26,7 @@ func TestTheRuleLanguage(t *testing.T) {
 
 func TestNobodyOwnsANodeWithNoOwner(t *testing.T) {
 	p, _, err := build(nil)
-	if err != nil || p.Allows("is_node_owner", &Caller{}, Target{}) || p.Allows("no such rule", &Caller{Roles: []string{"admin"}}, Target{}) {
+	if err != nil || p.Allows("is_node_owner", &Caller{}, schema.Target{}) || p.Allows("no such rule", &Caller{Roles: []string{"admin"}}, schema.Target{}) {
 		t.Errorf("allowed: %v", err)
 	}
 }
@@ -46,7 +48,7 @@ func TestAFileOverridesRules(t *testing.T) {
 		`{"ops": "role:member", "` + rule + `": "rule:ops", "show_password": "!"}`,
 	} {
 		p, warnings, err := load(t, text)
-		if err != nil || !p.Allows(rule, &Caller{Roles: []string{"member"}}, Target{}) {
+		if err != nil || !p.Allows(rule, &Caller{Roles: []string{"member"}}, schema.Target{}) {
 			t.Errorf("%q: %v", text, err)
 		}
 		if len(warnings) != 1 || !strings.Contains(warnings[0], "show_password") {
@@ -78,7 +80,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil || errNegated != nil {
 			return
 		}
-		caller, target := &Caller{Project: "p", Roles: []string{"member"}}, Target{NodeOwner: "p"}
+		caller, target := &Caller{Project: "p", Roles: []string{"member"}}, schema.Target{NodeOwner: "p"}
 		if plain(&Policy{}, caller, target) == negated(&Policy{}, caller, target) {
 			t.Errorf("%q equals its negation", text)
 		}

@@ -1,6 +1,10 @@
 package policy
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/ingot-metal/ingot/internal/model/schema"
+)
 
 func TestARuleForAStepIsReadOrRefused(t *testing.T) {
 	const rule = StepPrefix + "bios.factory_reset"
@@ -8,7 +12,7 @@ func TestARuleForAStepIsReadOrRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !p.Allows(rule, &Caller{Roles: []string{"admin"}}, Target{}) || p.Allows(rule, &Caller{Roles: []string{"member"}}, Target{}) {
+	if !p.Allows(rule, &Caller{Roles: []string{"admin"}}, schema.Target{}) || p.Allows(rule, &Caller{Roles: []string{"member"}}, schema.Target{}) {
 		t.Error("the rule does not tell an admin from a member")
 	}
 	for _, id := range []string{"factory_reset", "bois.factory_reset", "bios.*", "*", ""} {

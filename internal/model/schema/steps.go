@@ -1,4 +1,4 @@
-package api
+package schema
 
 import (
 	"encoding/json"
@@ -7,37 +7,39 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// placing is how a list of steps says when each one runs.
-type placing string
+// Placing is how a list of steps says when each one runs.
+type Placing string
 
+// The ways to place steps.
 const (
-	asListed   placing = ""
-	byOrder    placing = "order"
-	byPriority placing = "priority"
+	AsListed   Placing = ""
+	ByOrder    Placing = "order"
+	ByPriority Placing = "priority"
 )
 
-// wireStep is a step as clients write it.
-type wireStep struct {
+// Step is a step as clients write it.
+type Step struct {
 	Interface    model.InterfaceKind `json:"interface"`
 	Name         string              `json:"step"`
 	Args         *model.Object       `json:"args"`
-	Priority     *looseCount         `json:"priority,omitempty"`
-	Order        *looseCount         `json:"order,omitempty"`
-	OnChildren   looseBool           `json:"execute_on_child_nodes,omitempty"`
+	Priority     *LooseCount         `json:"priority,omitempty"`
+	Order        *LooseCount         `json:"order,omitempty"`
+	OnChildren   LooseBool           `json:"execute_on_child_nodes,omitempty"`
 	OnlyChildren []string            `json:"limit_child_node_execution,omitempty"`
 }
 
-func readSteps(how placing, wire []wireStep) ([]model.Step, error) {
+// ReadSteps checks that each step says when it runs in the given way.
+func ReadSteps(how Placing, wire []Step) ([]model.Step, error) {
 	var steps []model.Step
 	for i, w := range wire {
 		switch {
-		case how == byPriority && (w.Priority == nil || w.Args == nil):
+		case how == ByPriority && (w.Priority == nil || w.Args == nil):
 			return nil, model.Invalid.Errorf("Deploy step %d needs args and a priority.", i+1)
-		case how == byOrder && w.Order == nil:
+		case how == ByOrder && w.Order == nil:
 			return nil, model.Invalid.Errorf("Step %d needs an order.", i+1)
-		case how != byPriority && w.Priority != nil:
+		case how != ByPriority && w.Priority != nil:
 			return nil, model.Invalid.Errorf("Step %d cannot have a priority: these steps run in order.", i+1)
-		case how == byPriority && w.Order != nil:
+		case how == ByPriority && w.Order != nil:
 			return nil, model.Invalid.Errorf("Deploy step %d cannot have an order: deploy steps run by priority.", i+1)
 		}
 		step := model.Step{Interface: w.Interface, Name: w.Name, OnChildren: bool(w.OnChildren)}
@@ -62,35 +64,35 @@ func readSteps(how placing, wire []wireStep) ([]model.Step, error) {
 	return steps, nil
 }
 
-func writeSteps(how placing, steps []model.Step, args func(model.Object) model.Object) []wireStep {
-	wire := make([]wireStep, len(steps))
+func writeSteps(how Placing, steps []model.Step, args func(model.Object) model.Object) []Step {
+	wire := make([]Step, len(steps))
 	for i, s := range steps {
-		wire[i] = wireStep{Interface: s.Interface, Name: s.Name, Args: new(args(s.Args)), OnChildren: looseBool(s.OnChildren), OnlyChildren: s.OnlyChildren}
-		if how == byOrder {
-			wire[i].Order = new(looseCount(s.Order))
+		wire[i] = Step{Interface: s.Interface, Name: s.Name, Args: new(args(s.Args)), OnChildren: LooseBool(s.OnChildren), OnlyChildren: s.OnlyChildren}
+		if how == ByOrder {
+			wire[i].Order = new(LooseCount(s.Order))
 		} else {
-			wire[i].Priority = new(looseCount(s.Priority))
+			wire[i].Priority = new(LooseCount(s.Priority))
 		}
 	}
 	return wire
 }
 
 // stepsField shows arguments masked, but patches them in clear.
-func stepsField[T any](how placing, of func(*T) *[]model.Step) field[T] {
-	return field[T]{
-		name: "steps", access: writable, required: true,
-		show: func(b []byte, _ *call, rec *T) []byte {
-			return appendJSON(b, writeSteps(how, *of(rec), model.Object.Shown))
+func stepsField[T any](how Placing, of func(*T) *[]model.Step) Field[T] {
+	return Field[T]{
+		FieldInfo: FieldInfo{Name: "steps", Type: Array, Access: Writable, Required: true, Secret: true, input: StepsInput},
+		Show: func(b []byte, _ *View, rec *T) []byte {
+			return AppendJSON(b, writeSteps(how, *of(rec), model.Object.Shown))
 		},
-		patchable: func(rec *T) []byte {
-			return appendJSON(nil, writeSteps(how, *of(rec), func(o model.Object) model.Object { return o }))
+		unmasked: func(_ *View, rec *T) []byte {
+			return AppendJSON(nil, writeSteps(how, *of(rec), func(o model.Object) model.Object { return o }))
 		},
-		parse: func(_ *call, rec *T, raw json.RawMessage) error {
-			var wire []wireStep
-			if err := decode(raw, &wire); err != nil {
+		parse: func(_ *View, rec *T, raw json.RawMessage) error {
+			var wire []Step
+			if err := Decode(raw, &wire); err != nil {
 				return err
 			}
-			steps, err := readSteps(how, wire)
+			steps, err := ReadSteps(how, wire)
 			if err != nil {
 				return err
 			}

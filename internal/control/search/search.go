@@ -1,4 +1,4 @@
-package fleet
+package search
 
 import (
 	"cmp"
@@ -37,7 +37,7 @@ func Groups() []Group {
 // searchedText bounds how much of a description is searched.
 const searchedText = 256
 
-// card is what the census knows of a node.
+// card is what the index knows of a node.
 type card struct {
 	uuid string
 	// key sorts the cards, and text is all that is searched, in lower case.
@@ -120,10 +120,10 @@ type Summary struct {
 }
 
 // Summary counts the nodes of a scope, child nodes too.
-func (cs *Census) Summary(ctx context.Context, scope Scope) (Summary, error) {
+func (ix *Index) Summary(ctx context.Context, scope Scope) (Summary, error) {
 	sum := Summary{States: map[lifecycle.State]int{}, Groups: map[Group]int{}}
 	var groups [groupCount]int
-	err := cs.consult(ctx, func(cards []*card) {
+	err := ix.consult(ctx, func(cards []*card) {
 		for _, c := range cards {
 			if !scope.Includes(c.owner, c.lessee) {
 				continue
@@ -143,8 +143,8 @@ func (cs *Census) Summary(ctx context.Context, scope Scope) (Summary, error) {
 	return sum, err
 }
 
-// Search selects a page of nodes. Its zero fields select all.
-type Search struct {
+// Query selects a page of nodes. Its zero fields select all.
+type Query struct {
 	Scope Scope
 	// Words must all be in the node's text, in any letter case, or be the MAC
 	// address of one of its ports.
@@ -162,15 +162,15 @@ type Search struct {
 type term struct{ word, node string }
 
 // Search returns a page of the nodes that match, and how many match in all.
-func (cs *Census) Search(ctx context.Context, s Search) (nodes []*model.Node, total int, err error) {
-	reader := cs.s.Store.Read(ctx)
+func (ix *Index) Search(ctx context.Context, s Query) (nodes []*model.Node, total int, err error) {
+	reader := ix.Store.Read(ctx)
 	terms, err := readTerms(reader, s.Words)
 	if err != nil {
 		return nil, 0, err
 	}
 	group := slices.Index(Groups(), s.Group)
 	var page []string
-	err = cs.consult(ctx, func(cards []*card) {
+	err = ix.consult(ctx, func(cards []*card) {
 		var found []*card
 		for _, c := range cards {
 			if s.Scope.Includes(c.owner, c.lessee) && (group < 0 || c.in[group]) && (s.States == nil || slices.Contains(s.States, c.state)) && c.matches(terms) {

@@ -1,4 +1,4 @@
-package fleet
+package search
 
 import (
 	"fmt"
@@ -20,13 +20,13 @@ func TestNamesSortAsPeopleCount(t *testing.T) {
 	}
 }
 
-func TestACensusKeptByChangesEqualsANewOne(t *testing.T) {
+func TestAnIndexKeptByChangesEqualsANewOne(t *testing.T) {
 	db, err := store.Open(t.Context(), store.Options{Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	services, random := &Services{Store: db}, rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2))
 	name := func() string { return fmt.Sprintf("n%0*d", random.IntN(3), random.IntN(15)) }
 	change := func(tx *store.Tx) error {
 		old, err := store.Nodes.Get(tx.Reader, name())
@@ -46,7 +46,7 @@ func TestACensusKeptByChangesEqualsANewOne(t *testing.T) {
 		}
 		return store.Nodes.Update(tx, old, &n)
 	}
-	cards := func(r *Census) (all []card) {
+	cards := func(r *Index) (all []card) {
 		if err := r.consult(t.Context(), func(cards []*card) {
 			for _, c := range cards {
 				all = append(all, *c)
@@ -56,7 +56,7 @@ func TestACensusKeptByChangesEqualsANewOne(t *testing.T) {
 		}
 		return all
 	}
-	kept := &Census{s: services}
+	kept := &Index{Store: db}
 	for round := range 60 {
 		for range random.IntN(8) {
 			// A name that is taken undoes its change.
@@ -64,7 +64,7 @@ func TestACensusKeptByChangesEqualsANewOne(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		fresh := &Census{s: services}
+		fresh := &Index{Store: db}
 		if got, want := cards(kept), cards(fresh); !slices.Equal(got, want) || (round > 20 && len(got) == 0) {
 			t.Fatalf("round %d:\n got %v\nwant %v", round, got, want)
 		}

@@ -1,36 +1,42 @@
 package api
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// importedNodes can parse the fields that no single request sets.
-func (a *API) importedNodes() *resource[model.Node] {
-	nodes := a.nodes()
-	times := map[string]func(*model.Node) *time.Time{
-		"provision_updated_at":   func(n *model.Node) *time.Time { return &n.StateChangedAt },
-		"inspection_started_at":  func(n *model.Node) *time.Time { return &n.InspectionStartedAt },
-		"inspection_finished_at": func(n *model.Node) *time.Time { return &n.InspectionFinishedAt },
-	}
-	for i, f := range nodes.fields {
-		if f.name == "provision_state" {
-			nodes.fields[i].parse = func(_ *call, n *model.Node, raw json.RawMessage) error { return decode(raw, &n.State) }
+func (a *API) checkNodeField(it *item, field string, n *model.Node) error {
+	kind, isInterface := strings.CutSuffix(field, "_interface")
+	switch {
+	case field == "name" && n.Name != "":
+		return model.CheckName(n.Name)
+	case field == "driver":
+		_, err := a.Fleet.Servers.HardwareTypes().Type(n.Driver)
+		return err
+	case isInterface && !it.importing && it.text(field) != "":
+		driver := n.Driver
+		if it.text("driver") != "" {
+			driver = it.text("driver")
 		}
-		if of := times[f.name]; of != nil {
-			nodes.fields[i].parse = func(_ *call, n *model.Node, raw json.RawMessage) error {
-				var t time.Time
-				err := decode(raw, &t)
-				*of(n) = t.UTC().Truncate(time.Microsecond)
+		if hardware, err := a.Fleet.Servers.HardwareTypes().Type(driver); err == nil {
+			_, err = hardware.Interface(model.InterfaceKind(kind), it.text(field))
+			return err
+		}
+	case field == "parent_node" && n.Parent != "" && !it.orphan:
+		return it.requireOnNode(&n.Parent)
+	case field == "chassis_uuid" && n.ChassisUUID != "" && !it.orphan:
+		_, err := a.Fleet.Chassis.Get(it.ctx(), it.tx, n.ChassisUUID)
+		return err
+	case field == "traits":
+		for _, trait := range n.Traits {
+			if err := model.CheckTrait(trait); err != nil {
 				return err
 			}
 		}
 	}
-	return nodes
+	return nil
 }
 
 // fitNode makes a node of another service safe to hold.
