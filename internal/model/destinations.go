@@ -97,7 +97,14 @@ func noOlderTLS(before, after string) bool { return before == "1.1" || after == 
 // knows a secret may do that. The objects are a driver_info or an instance_info.
 func Misdirected(field string, before, after Object) map[string]error {
 	found := map[string]error{}
-	keys := slices.Sorted(maps.Keys(after.Fields()))
+	// A vendor is known by its address, which the change may add or remove.
+	members := map[string]bool{}
+	for _, object := range []Object{before, after} {
+		for key := range object.Fields() {
+			members[key] = true
+		}
+	}
+	keys := slices.Sorted(maps.Keys(members))
 	for _, d := range slices.Concat(deliveries, vendorDeliveries(keys)) {
 		changed := slices.IndexFunc(d.routes, func(r route) bool {
 			was, is := before.Text(r.key), after.Text(r.key)
