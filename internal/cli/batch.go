@@ -37,10 +37,11 @@ type outcome struct {
 
 	// ident names the target in requests, and before is its state when it was chosen.
 	ident, before string
-	// seen is the node as it was chosen, and plan what the user agreed to. Either may be nil.
-	seen *client.Node
-	plan *wire.Plan
-	err  error
+	// seen is the node as it was chosen, and plan or retirement what the user agreed to. Any may be nil.
+	seen       *client.Node
+	plan       *wire.Plan
+	retirement *wire.RetirementPlan
+	err        error
 }
 
 // A batch is the outcomes of a command, in the order of its arguments. One

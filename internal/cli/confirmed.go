@@ -10,7 +10,6 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/client/wire"
-	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // sameSituation reports whether an answer given for one reading of a node still
@@ -24,34 +23,6 @@ func sameSituation(before, now *client.Node) bool {
 	}
 	// The time tells one deployment from a later one.
 	return before.ProvisionState == now.ProvisionState && before.ProvisionUpdatedAt.Equal(now.ProvisionUpdatedAt)
-}
-
-// isDeployed reports whether a node in this state has, or is getting, a tenant.
-func isDeployed(state lifecycle.State) bool {
-	work := state.Work()
-	return state.HasWorkload() || work == lifecycle.DeployWork || work == lifecycle.TearDownWork
-}
-
-// isNewDeployment reports whether a node may have another tenant than it had.
-// Work that was under way may have ended, in the same deployment.
-func isNewDeployment(before, now *client.Node) bool {
-	switch {
-	case !isDeployed(now.ProvisionState):
-		return false
-	case !isDeployed(before.ProvisionState):
-		return true
-	case before.ProvisionState.Passing():
-		return before.InstanceUUID != now.InstanceUUID
-	}
-	return !sameSituation(before, now)
-}
-
-// followed returns the reading of a node that the next one is compared with.
-func followed(before, now *client.Node) *client.Node {
-	if isDeployed(now.ProvisionState) {
-		return before
-	}
-	return now
 }
 
 func changedMeanwhile(now *client.Node) error {

@@ -21,3 +21,14 @@ func (c *Client) RunPlan(ctx context.Context, node string, request ProvisionRequ
 	}{request, digest}
 	return c.Do(ctx, http.MethodPost, "/ingot"+NodePath(node)+"/plan/run", body, nil)
 }
+
+// PlanRetirement is the dry run of Retire.
+func (c *Client) PlanRetirement(ctx context.Context, node string) (*wire.RetirementPlan, error) {
+	return call[wire.RetirementPlan](ctx, c, http.MethodGet, "/ingot"+NodePath(node)+"/retirement", nil)
+}
+
+// Retire has the server take a node to retired and erased. It is refused with
+// 409 if the node has a new tenant since PlanRetirement gave the digest.
+func (c *Client) Retire(ctx context.Context, node string, order wire.RetirementOrder) (*wire.Retirement, error) {
+	return call[wire.Retirement](ctx, c, http.MethodPost, "/ingot"+NodePath(node)+"/retirement", order)
+}

@@ -62,6 +62,9 @@ type Request struct {
 	Images []CloudImage `json:"images,omitempty"`
 	// Approval is nil in a power request, and in one that an older release stored.
 	Approval *Approval `json:"approval,omitempty"`
+	// RetirementID is set in each request of a retirement. It becomes the UUID
+	// of the certificate for its erase.
+	RetirementID string `json:"retirement_id,omitempty"`
 
 	Power        PowerTarget   `json:"power,omitempty"`
 	PowerTimeout time.Duration `json:"power_timeout,omitempty"`
@@ -159,7 +162,7 @@ type Inbox struct {
 	// Signals counts the reasons to look again, such as heartbeats.
 	Signals int
 	Abort   bool
-	// NextRequest is an undeploy that waits for the aborted step to end.
+	// NextRequest is an undeploy or a retirement that waits for this operation to end.
 	NextRequest *Request
 	// Report is inspection data that the agent has posted.
 	Report Object

@@ -41,7 +41,7 @@ var permitted = []struct{ routes, users string }{
 	{`DELETE ` + node, sysAdmin + "admin@owner"},
 	{`GET /v1/nodes/validate`, sysMembers + "service"},
 	{`GET ` + node + `/(history.*|inventory|why|progress|sensors)|GET /v1/introspection/.*`, ownerReaders},
-	{`.* ` + node + `/(confirm|console|states/console|states/raid)|PUT ` + node + `/management/indicators.*`, sysMembers + services + ownerMembers},
+	{`.* ` + node + `/(confirm|retirement|console|states/console|states/raid)|PUT ` + node + `/management/indicators.*`, sysMembers + services + ownerMembers},
 	{`.* ` + node + `/management/(boot_device.*|inject_nmi)|(PUT|DELETE) ` + node + `/traits.*|PATCH /v1/port.*`, sysMembers + services + ownerAdmins},
 	{`.* ` + node + `/(validate|maintenance|states/provision|plan.*)|(POST|DELETE) ` + node + `/vifs.*|PATCH /v1/volume.*`, sysMembers + services + ownerMembers + "admin@lessee"},
 	{`GET ` + node + `/allocation`, sysReaders},

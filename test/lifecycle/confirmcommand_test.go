@@ -101,6 +101,6 @@ func TestRetireSparesATenantWhoCameMeanwhile(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	m := w.available()
-	code, output := w.command("manage, from available", func() { m.run("deploy", lifecycle.Active) }, "node", "retire", m.name, "--yes")
+	code, output := w.command("from available: erase", func() { m.run("deploy", lifecycle.Active) }, "node", "retire", m.name, "--yes")
 	equal(t, output, []any{code, m.node().ProvisionState, m.node().Retired, m.look().disk}, []any{1, lifecycle.Active, false, image})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
@@ -67,4 +68,52 @@ func TestARetiredNodeKeepsItsTimeLimit(t *testing.T) {
 	m := newWorld(t, "[conductor]\nclean_callback_timeout = 1").manageable(`"retired": true`)
 	m.with(func(s *state) { s.noBoot = true })
 	m.ask("clean", cleanSteps("deploy.erase_devices")).fails(lifecycle.CleanFailed, "timed out")
+}
+
+// beginRetirement confirms the node's retirement plan, and returns the certificate that is promised.
+func (m *machine) beginRetirement() string {
+	path := "/ingot" + m.path() + "/retirement"
+	var plan wire.RetirementPlan
+	m.w.expect(http.StatusOK, "GET", path, "").into(m.w.t, &plan)
+	var accepted wire.Retirement
+	m.w.expect(http.StatusAccepted, "POST", path, `{"digest": "`+plan.Digest+`"}`).into(m.w.t, &accepted)
+	return accepted.Certificate
+}
+
+func TestARetirementOutlivesTheServerAndCanBeRejoined(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "[deploy]\nerase_devices_priority = 0")
+	m := w.active()
+	m.with(func(s *state) { s.report = reportOf(clearedDisk) })
+	m.forget()
+	release := m.stall("deploy.erase_devices_metadata")
+	certificate := m.beginRetirement()
+	m.awaitStep("deploy.erase_devices_metadata")
+	w.crash()
+	equal(t, "the certificate of a second request", m.beginRetirement(), certificate)
+	release()
+	m.await(lifecycle.Manageable)
+	w.expect(http.StatusOK, "GET", "/ingot/v1/certificates/"+certificate, "", `"sanitized"`)
+	equal(t, "steps", m.did("step deploy.erase"), []string{"step deploy.erase_devices_metadata", "step deploy.erase_devices"})
+	equal(t, "offered meanwhile", slices.Contains(m.visited()[slices.Index(m.visited(), "active"):], "available"), false)
+}
+
+func TestARetirementStopsAtANodeThatIsSparedMeanwhile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	for reason, spare := range map[string]func(*machine){
+		"no longer retired": func(m *machine) { m.set("/retired", "false") },
+		"in maintenance":    func(m *machine) { w.expect(http.StatusAccepted, "PUT", m.path()+"/maintenance", "{}") },
+	} {
+		m := w.active()
+		release := m.stall("deploy.flash_nic")
+		m.ask("service", serviceSteps("deploy.flash_nic")).awaitStep("deploy.flash_nic")
+		certificate := m.beginRetirement()
+		spare(m)
+		release()
+		m.await(lifecycle.ServiceFailed)
+		equal(t, reason, m.look().disk, image)
+		w.expect(http.StatusNotFound, "GET", "/ingot/v1/certificates/"+certificate, "")
+		w.expect(http.StatusOK, "GET", m.path()+"/history", "", "stopped before the erase, since the node is "+reason)
+	}
 }

@@ -48,6 +48,27 @@ type Plan struct {
 	Digest string `json:"digest"`
 }
 
+// RetirementPlan is what retiring a node would do.
+type RetirementPlan struct {
+	From lifecycle.State `json:"from"`
+	// Stages says in words what happens, in order.
+	Stages []string `json:"stages"`
+	// Digest stands for the node and for the workload that would be ended.
+	Digest string `json:"digest"`
+}
+
+// RetirementOrder confirms a RetirementPlan.
+type RetirementOrder struct {
+	Digest string `json:"digest"`
+	Reason string `json:"retired_reason,omitempty"`
+}
+
+// Retirement is one that the server has accepted.
+type Retirement struct {
+	// Certificate is the UUID that the certificate of its erase will have.
+	Certificate string `json:"certificate"`
+}
+
 // Why says what a node is doing, and what an operator can do about it.
 type Why struct {
 	State   lifecycle.State `json:"provision_state"`

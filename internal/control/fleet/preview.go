@@ -32,21 +32,21 @@ func (f Provision) Preview(ctx context.Context, ident string, order Order) (*Pre
 		}
 		preview.Notes = slices.Concat(preview.Notes, p.resolved.Notes)
 		var err error
-		preview.Digest, err = f.digest(p, order)
+		preview.Digest, err = f.digestOf(p.facts(order))
 		return err
 	})
 	return preview, err
 }
 
-// digest is keyed, and takes a stored secret only as the version of its
+// digestOf is keyed, and takes a stored secret only as the version of its
 // record. So nobody can test a guess at a secret by comparing digests.
-func (f Provision) digest(p *prepared, order Order) (string, error) {
+func (f Provision) digestOf(facts []any) (string, error) {
 	key, err := f.s.Store.DerivedKey("plan digests")
 	if err != nil {
 		return "", err
 	}
 	mac := hmac.New(sha256.New, key)
-	if err := json.NewEncoder(mac).Encode(p.facts(order)); err != nil {
+	if err := json.NewEncoder(mac).Encode(facts); err != nil {
 		return "", err
 	}
 	return hex.EncodeToString(mac.Sum(nil)[:16]), nil

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/ingot-metal/ingot/internal/control/flow"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -19,7 +18,7 @@ type Provision struct{ s *Services }
 func (f Provision) Request(ctx context.Context, ident string, order Order) error {
 	return f.whenPrepared(ctx, ident, order, func(p *prepared) error {
 		if order.Digest != "" {
-			digest, err := f.digest(p, order)
+			digest, err := f.digestOf(p.facts(order))
 			if err != nil {
 				return err
 			}
@@ -148,19 +147,10 @@ func (f Provision) begin(tx *store.Tx, old *model.Node, t lifecycle.Transition, 
 			return err
 		}
 	}
-	n.LastError = ""
-	// Ports that an earlier operation left are made anew.
-	n.Network = model.NetworkState{On: n.Network.On, Settled: n.Network.Settled && !n.Network.Temporary()}
-	if t.Work != lifecycle.CleanWork && t.Work != lifecycle.DeployWork && t.Work != lifecycle.VerifyWork {
-		n.Agent = model.AgentSession{}
-	}
-	if t.Work == lifecycle.InspectWork {
-		n.InspectionStartedAt, n.InspectionFinishedAt = model.Now(), time.Time{}
-	}
 	if order.ConfigDrive != nil {
 		n.InstanceInfo = n.InstanceInfo.With("configdrive", order.ConfigDrive)
 	}
-	return f.s.Engine.Start(tx, old, &n, flow.NewOperation(t.Work, request))
+	return f.s.Engine.Start(tx, old, &n, flow.Begin(&n, t.Work, request))
 }
 
 // checkCapacity limits how much a mistaken script can destroy at once.

@@ -107,6 +107,9 @@ func (j *job) draftCertificate(step model.Step, report *proto.EraseReport, expec
 		UUID: uuid.NewString(), IssuedAt: model.Now(), Step: step.Name, Node: attest.Node{UUID: j.Node.UUID, Name: j.Node.Name},
 		Agent: model.Shorten(session.Version, 255), AgentRecognisedBy: string(model.AsFirstCaller),
 	}
+	if id := j.Op.Request.RetirementID; id != "" && certifiesRetirement(step) {
+		c.UUID = id
+	}
 	if session.Proven() {
 		c.AgentRecognisedBy = string(session.Recognition)
 	}

@@ -102,6 +102,22 @@ func NewOperation(work lifecycle.Work, request model.Request) *model.Operation {
 	return &model.Operation{Work: work, Request: request, Plan: plan}
 }
 
+// Begin clears from a node what earlier work has left, and returns the
+// operation that carries out a request.
+func Begin(n *model.Node, work lifecycle.Work, request model.Request) *model.Operation {
+	ClearProgress(n)
+	n.LastError = ""
+	// Ports that an earlier operation left are made anew.
+	n.Network = model.NetworkState{On: n.Network.On, Settled: n.Network.Settled && !n.Network.Temporary()}
+	if work != lifecycle.CleanWork && work != lifecycle.DeployWork && work != lifecycle.VerifyWork {
+		n.Agent = model.AgentSession{}
+	}
+	if work == lifecycle.InspectWork {
+		n.InspectionStartedAt, n.InspectionFinishedAt = model.Now(), time.Time{}
+	}
+	return NewOperation(work, request)
+}
+
 // appendNeutronStep adds a step to the end of the plan, unless the node has no use for it.
 func (j *job) appendNeutronStep(name string) {
 	if j.Node.UsesNeutron() && !slices.ContainsFunc(j.Op.Plan, func(s model.Step) bool { return s.ID() == name }) {

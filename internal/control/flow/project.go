@@ -92,29 +92,42 @@ func (f *Flows) Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*mod
 	if op.Breakdown != nil {
 		fail(n, op)
 	}
+	waiting := op.Inbox.NextRequest
 	switch {
 	case op.Work == lifecycle.PowerWork:
 		n.TargetPowerState = ""
-	case op.Inbox.NextRequest != nil:
+		return nil, nil
+	case waiting != nil && waiting.RetirementID == "":
 		n.LastError = ""
-		return NewOperation(lifecycle.TearDownWork, *op.Inbox.NextRequest), nil
+		return NewOperation(lifecycle.TearDownWork, *waiting), nil
 	case op.Breakdown != nil:
 	case op.Work == lifecycle.TearDownWork:
-		// The store deletes the allocation of a node that loses its instance.
-		n.InstanceInfo, n.InstanceUUID, n.InstanceName, n.VIFs = "", "", "", nil
-		n.ConsoleEnabled = false
-		if err := store.VolumeTargets.DeleteWhere(tx, store.Equal("node_uuid", n.UUID)); err != nil {
+		if err := dropInstance(tx, n); err != nil {
 			return nil, err
 		}
 		request := op.Request
 		request.From = lifecycle.Deleting
+		if waiting != nil {
+			// The cleaning that is due anyway becomes the retirement's.
+			request.RetirementID = waiting.RetirementID
+		}
 		return NewOperation(lifecycle.CleanWork, request), nil
 	default:
 		n.State = Destination(n, op.Request)
 		n.TargetState = ""
 		ClearProgress(n)
 	}
+	if retirement := retirementAfter(op); retirement != nil {
+		return continueRetirement(tx, n, *retirement)
+	}
 	return nil, nil
+}
+
+// dropInstance forgets a workload. The store deletes the allocation of a node that loses its instance.
+func dropInstance(tx *store.Tx, n *model.Node) error {
+	n.InstanceInfo, n.InstanceUUID, n.InstanceName, n.VIFs = "", "", "", nil
+	n.ConsoleEnabled = false
+	return store.VolumeTargets.DeleteWhere(tx, store.Equal("node_uuid", n.UUID))
 }
 
 func fail(n *model.Node, op *model.Operation) {
