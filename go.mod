@@ -2,6 +2,9 @@ module github.com/ingot-metal/ingot
 
 go 1.26.8
 
+// Some BMCs make their own certificate with a negative serial number.
+godebug x509negativeserial=1
+
 require (
 	github.com/GehirnInc/crypt v0.0.0-20230320061759-8cc1b52080c5
 	github.com/agnivade/levenshtein v1.2.2

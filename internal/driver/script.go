@@ -17,6 +17,9 @@ var (
 	// ErrCannotTell means that a request may or may not have been carried out.
 	// The operation halts, and the node goes into maintenance.
 	ErrCannotTell = errors.New("the BMC does not tell whether it got the request")
+	// ErrStalled is for a wait in which the BMC answers, but not that it is at
+	// work. The wait goes on, and an abort ends it whatever the step.
+	ErrStalled = errors.New("the BMC shows no progress")
 )
 
 // Journal is what a Script has done so far. It is stored sealed.
@@ -193,6 +196,7 @@ func (s *Script) Await(name string, value any, w Wait, over func() (bool, error)
 		deadline = st.Since.Add(w.Limit)
 	}
 	s.pause(w.For, w.Poll, deadline)
+	s.outcome.Stalled = errors.Is(err, ErrStalled)
 }
 
 // Sleep parks the operation for a time.

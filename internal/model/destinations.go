@@ -26,6 +26,7 @@ type delivery struct {
 var deliveries = []delivery{
 	{[]string{"redfish_password"}, []route{
 		{"redfish_address", sameAddress}, {"redfish_verify_ca", noLessVerified}, {"redfish_tls_minimum_version", noOlderTLS},
+		{"redfish_tls_ciphers", never}, {"redfish_tls_fingerprint", never},
 	}},
 	{[]string{"ipmi_password"}, []route{
 		{"ipmi_address", sameAddress},
@@ -49,6 +50,7 @@ func vendorDeliveries(keys []string) []delivery {
 		d := delivery{routes: []route{
 			{key, sameAddress}, {prefix + "_port", never}, {prefix + "_verify_ca", noLessVerified},
 			{"client_port", never}, {"ca_file", never}, {"redfish_tls_minimum_version", noOlderTLS},
+			{"redfish_tls_ciphers", never}, {"redfish_tls_fingerprint", never},
 		}}
 		for _, other := range keys {
 			if strings.HasPrefix(other, prefix+"_") && IsSecretKey(other) {

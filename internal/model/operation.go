@@ -106,6 +106,8 @@ type Outcome struct {
 	Poll time.Duration
 	// Deadline is when the wait becomes a failure.
 	Deadline time.Time
+	// Stalled says that nothing is under way that an abort would have to wait for.
+	Stalled bool
 	// Checkpoint is given to whatever runs next in the same step.
 	Checkpoint Object
 }

@@ -12,7 +12,7 @@ import (
 func (s *Server) redfishTypes(c *config.Config, generic oem.Choices) driver.Registry {
 	o := c.Redfish
 	overRedfish := redfish.New(redfish.Options{
-		AuthType: o.AuthType, VerifyCA: o.VerifyCA, TLSMinimumVersion: o.TLSMinimumVersion,
+		AuthType: o.AuthType, VerifyCA: o.VerifyCA, TLSMinimumVersion: o.TLSMinimumVersion, TLSCiphers: o.TLSCiphers,
 		ConnectionAttempts: o.ConnectionAttempts, ConnectionRetryInterval: o.ConnectionRetryInterval,
 		ConnectTimeout: o.ConnectTimeout, ReadTimeout: o.ReadTimeout,
 		PostBootRetryAttempts: o.PostBootRetryAttempts, PostBootRetryDelay: o.PostBootRetryDelay,

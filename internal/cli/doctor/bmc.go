@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -16,6 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/bmctls"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 const (
@@ -27,7 +31,11 @@ const (
 )
 
 // A BMC is where a node's controller should answer: over "udp" for IPMI, and otherwise "tcp".
-type BMC struct{ Node, Network, Address string }
+type BMC struct {
+	Node, Network, Address string
+	// TLS is nil for a BMC that is asked in the clear.
+	TLS *bmctls.Settings
+}
 
 // BMCOf finds the BMC in a node's driver_info. A hardware type has either keys
 // of its own, under its name without a generation's number, or Redfish's.
@@ -70,11 +78,16 @@ func bmcAt(node, prefix, address string, info model.Object) BMC {
 		usualPort = cmp.Or(info.Text("client_port"), usualPort)
 	}
 	bmc.Address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), info.Text(prefix+"_port"), usualPort))
+	// The hardware types that have a port in place of a scheme mean HTTP by 80.
+	plain := u.Scheme == "http" || (prefix != "redfish" && strings.HasSuffix(bmc.Address, ":80"))
+	if bmc.Network == "tcp" && !plain {
+		bmc.TLS = new(bmctls.Of(info))
+	}
 	return bmc
 }
 
 // checkBMCs names each BMC that does not answer, and counts the rest. It sends no login.
-func checkBMCs(ctx context.Context, bmcs []BMC, patience time.Duration) []Finding {
+func checkBMCs(ctx context.Context, bmcs []BMC, defaults config.Redfish, patience time.Duration) []Finding {
 	if len(bmcs) == 0 {
 		return []Finding{found("BMCs", Skipped, "no node with a BMC is known")}
 	}
@@ -83,7 +96,7 @@ func checkBMCs(ctx context.Context, bmcs []BMC, patience time.Duration) []Findin
 	group.SetLimit(bmcsAtOnce)
 	for i, bmc := range bmcs {
 		group.Go(func() error {
-			if err := bmc.reach(ctx, patience); err != nil {
+			if err := bmc.reach(ctx, defaults, patience); err != nil {
 				findings[i] = found("BMC of "+bmc.Node, Failed, "%v", err)
 			}
 			return nil
@@ -97,7 +110,7 @@ func checkBMCs(ctx context.Context, bmcs []BMC, patience time.Duration) []Findin
 	return findings
 }
 
-func (b BMC) reach(ctx context.Context, patience time.Duration) error {
+func (b BMC) reach(ctx context.Context, defaults config.Redfish, patience time.Duration) error {
 	if b.Address == "" {
 		return errors.New("the address in its driver_info is not valid")
 	}
@@ -106,9 +119,36 @@ func (b BMC) reach(ctx context.Context, patience time.Duration) error {
 		return err
 	}
 	defer conn.Close()
-	if b.Network == "tcp" {
-		return nil
+	switch {
+	case b.Network == "udp":
+		return b.greet(ctx, conn, patience)
+	case b.TLS != nil:
+		return b.shakeHands(ctx, conn, defaults, patience)
 	}
+	return nil
+}
+
+// shakeHands checks no authority, since those are files on the server's host.
+func (b BMC) shakeHands(ctx context.Context, conn net.Conn, defaults config.Redfish, patience time.Duration) error {
+	settings, err := b.TLS.Or(defaults.TLSMinimumVersion, defaults.TLSCiphers).Config()
+	if err != nil {
+		return err
+	}
+	settings.InsecureSkipVerify = true
+	settings.ServerName, _, _ = net.SplitHostPort(b.Address)
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch err := tls.Client(conn, settings).HandshakeContext(ctx); {
+	case err == nil, errors.Is(err, bmctls.ErrOtherCertificate):
+		return err
+	case ctx.Err() != nil:
+		return errors.New("no answer to TLS from " + b.Address)
+	default:
+		return fmt.Errorf("it answers, but the TLS handshake failed (%w): %s", err, bmctls.HandshakeAdvice)
+	}
+}
+
+func (b BMC) greet(ctx context.Context, conn net.Conn, patience time.Duration) error {
 	reply := make([]byte, 256)
 	for range ipmiTries {
 		_, err := conn.Write([]byte(ipmiGreeting))

@@ -77,7 +77,7 @@ func Examine(ctx context.Context, o Options) []Finding {
 	}
 	ports, running := checkPorts(ctx, c, o)
 	return slices.Concat(findings, []Finding{checkDataDir(dataDir)}, ports, checkBootFiles(c),
-		[]Finding{checkDHCP(ctx, *n, running, o.Patience)}, checkCloud(ctx, c), checkBMCs(ctx, o.BMCs, o.Patience))
+		[]Finding{checkDHCP(ctx, *n, running, o.Patience)}, checkCloud(ctx, c), checkBMCs(ctx, o.BMCs, c.Redfish, o.Patience))
 }
 
 func checkDataDir(dir string) Finding {

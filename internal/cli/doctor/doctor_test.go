@@ -1,8 +1,10 @@
 package doctor
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/nettest"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/config"
 )
 
 func must(t *testing.T, err error) {
@@ -99,7 +102,7 @@ func TestReachingBMCs(t *testing.T) {
 	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
 	must(t, err)
 	defer silent.Close()
-	expect(t, checkBMCs(t.Context(), []BMC{{"b", "udp", silent.LocalAddr().String()}, {"c", "tcp", ""}}, 30*time.Millisecond),
+	expect(t, checkBMCs(t.Context(), []BMC{{"b", "udp", silent.LocalAddr().String(), nil}, {"c", "tcp", "", nil}}, config.Redfish{}, 30*time.Millisecond),
 		"BMC of b: failed: no answer", "BMC of c: failed: not valid")
 
 	port, dir := silent.LocalAddr().(*net.UDPAddr).Port, t.TempDir()
@@ -113,9 +116,25 @@ func TestReachingBMCs(t *testing.T) {
 		t.Fatalf("install the Debian package openipmi: %v", err)
 	}
 	t.Cleanup(func() { _ = sim.Wait() })
-	bmcs := []BMC{{"a", "tcp", web.Addr().String()}, {"b", "udp", "127.0.0.1:" + strconv.Itoa(port)}}
-	for deadline := time.Now().Add(20 * time.Second); bmcs[1].reach(t.Context(), time.Second) != nil && time.Now().Before(deadline); {
+	bmcs := []BMC{{"a", "tcp", web.Addr().String(), nil}, {"b", "udp", "127.0.0.1:" + strconv.Itoa(port), nil}}
+	for deadline := time.Now().Add(20 * time.Second); bmcs[1].reach(t.Context(), config.Redfish{}, time.Second) != nil && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
-	expect(t, checkBMCs(t.Context(), bmcs, 10*time.Second), "BMCs: ok: 2 of 2")
+	expect(t, checkBMCs(t.Context(), bmcs, config.Redfish{}, 10*time.Second), "BMCs: ok: 2 of 2")
+}
+
+func TestABMCIsGreetedWithItsNodesTLS(t *testing.T) {
+	old := httptest.NewUnstartedServer(nil)
+	old.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}}
+	old.StartTLS()
+	defer old.Close()
+	check := func(info model.Object, defaults config.Redfish) []Finding {
+		bmc, _ := BMCOf("a", "redfish", info.With("redfish_address", old.URL))
+		return checkBMCs(t.Context(), []BMC{bmc}, defaults, time.Minute)
+	}
+	expect(t, check("{}", config.Redfish{}), "BMC of a: failed: redfish_tls_ciphers")
+	expect(t, check("{}", config.Redfish{TLSCiphers: "RSA"}), "BMCs: ok: 1 of 1")
+	info := model.Object(`{"redfish_tls_ciphers": "AES256-GCM-SHA384"}`)
+	expect(t, check(info, config.Redfish{}), "BMCs: ok: 1 of 1")
+	expect(t, check(info.With("redfish_tls_fingerprint", strings.Repeat("0", 64)), config.Redfish{}), "BMC of a: failed: redfish_tls_fingerprint")
 }

@@ -127,6 +127,9 @@ func (t *Task) call(ctx context.Context, phase *Phase) (outcome model.Outcome, e
 	if err != nil {
 		return outcome, err
 	}
+	if outcome.Stalled && t.Op.Inbox.Abort && t.Op.Breakdown == nil {
+		return outcome, errAborted
+	}
 	hasDeadline := outcome.Pause != "" && outcome.Pause != model.PauseHold
 	if hasDeadline && !model.Now().Before(outcome.Deadline) {
 		return outcome, fmt.Errorf("timed out waiting for %s%s", outcome.WaitingFor, t.lastSignOfLife())

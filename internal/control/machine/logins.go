@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/driver"
+	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
@@ -33,12 +34,12 @@ func (g loginGuard) Try(ctx context.Context, login string, use func() error) err
 	}
 	if elsewhere {
 		// A request for this node must be able to lift the refusal too.
-		return errors.Join(errNotTriedAgain, g.remember(ctx, digest))
+		return errors.Join(errNotTriedAgain, g.remember(ctx, digest, errNotTriedAgain))
 	}
 	err = use()
 	switch {
 	case errors.Is(err, driver.ErrLoginRefused):
-		return errors.Join(err, g.remember(ctx, digest))
+		return errors.Join(err, g.remember(ctx, digest, err))
 	case err == nil && len(refused) > 0:
 		// The earlier refusals are history. If this fails, the next call forgets them.
 		_ = g.store.Write(ctx, func(tx *store.Tx) error { return tx.DropRefusedLogins(g.nodeUUID) })
@@ -47,6 +48,16 @@ func (g loginGuard) Try(ctx context.Context, login string, use func() error) err
 }
 
 // remember goes on even if the caller has given up, as the BMC has counted the try.
-func (g loginGuard) remember(ctx context.Context, digest string) error {
-	return g.store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.RefuseLogin(g.nodeUUID, digest) })
+// The history keeps the BMC's reason, which no later call will hear.
+func (g loginGuard) remember(ctx context.Context, digest string, reason error) error {
+	return g.store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		n, err := store.Nodes.Get(tx.Reader, g.nodeUUID)
+		if err != nil {
+			return err
+		}
+		if err := tx.Record(n, model.Event{Type: "monitoring", Text: "A login failed: " + reason.Error()}); err != nil {
+			return err
+		}
+		return tx.RefuseLogin(g.nodeUUID, digest)
+	})
 }

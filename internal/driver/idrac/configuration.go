@@ -2,6 +2,7 @@ package idrac
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -111,7 +112,7 @@ func (d *Driver) export(ctx context.Context, s *driver.Script) {
 		} else if wasOver {
 			result.Failure = "the iDRAC gave no configuration"
 		}
-		return result.Failure != "", err
+		return result.Failure != "", cmp.Or(err, task.Stalled())
 	})
 	if result.Failure != "" {
 		s.Fail(model.DeviceFailed.Errorf("%s", result.Failure))

@@ -146,7 +146,7 @@ func (d *Driver) InspectInterface() driver.Interface {
 			return err
 		}
 		if system.SKU != "" {
-			inventory.Vendor.Serial = c.Quote(system.SKU)
+			inventory.Vendor.Serial = redfish.Label(system.SKU)
 		}
 		var bios struct{ Attributes map[string]any }
 		if err := c.GetOptional(system.Bios, &bios); err != nil || inventory.Boot.Mode != model.UEFI {

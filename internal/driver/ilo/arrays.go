@@ -47,14 +47,14 @@ func readArrays(c redfish.Client, sys system) ([]array, error) {
 		return nil, cmp.Or(err, model.Unsupported.Errorf("it shows no controller; it learns of them when the machine starts"))
 	}
 	for i := range arrays {
-		arrays[i].Model, arrays[i].Location = c.Quote(arrays[i].Model), c.Quote(arrays[i].Location)
+		arrays[i].Model, arrays[i].Location = redfish.Label(arrays[i].Model), redfish.Label(arrays[i].Location)
 	}
 	for _, link := range sys.Oem.Hpe.SmartStorageConfig {
 		var config arrayConfig
 		if err := c.Get(link, &config); err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(arrays, func(a array) bool { return a.Location == config.Location }); i >= 0 {
+		if i := slices.IndexFunc(arrays, func(a array) bool { return a.Location == redfish.Label(config.Location) }); i >= 0 {
 			arrays[i].Config, arrays[i].Volumes = link, config.LogicalDrives
 		}
 	}

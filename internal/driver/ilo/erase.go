@@ -227,7 +227,8 @@ func (d *Driver) eraseSystem(ctx context.Context, s *driver.Script) error {
 	})
 	status := func(c redfish.Client) ([]string, error) {
 		sys, err := readSystem(c)
-		return []string{c.Quote(sys.Oem.Hpe.UserDataEraseStatus), c.Quote(sys.Oem.Hpe.SystemROMAndiLOEraseStatus)}, err
+		known := []string{"Initiated", "InProgress", "CompletedWithSuccess"}
+		return []string{c.Term(sys.Oem.Hpe.UserDataEraseStatus, known...), c.Term(sys.Oem.Hpe.SystemROMAndiLOEraseStatus, known...)}, err
 	}
 	underWay := func(status string) bool { return status == "Initiated" || status == "InProgress" }
 	s.Once("ask for the erase", nil, func() error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/redfish"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/bmctls"
 )
 
 const (
@@ -26,6 +28,7 @@ const (
 
 type flags struct {
 	username, passwordFile, system, verifyCA, capture string
+	tls                                               bmctls.Settings
 }
 
 // Command returns the command "bmc".
@@ -43,6 +46,9 @@ func Command() *cobra.Command {
 	set.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE`, or with - from standard input")
 	set.StringVar(&f.system, "system", "", "the `PATH` of the system, if the BMC has several")
 	set.StringVar(&f.verifyCA, "verify-ca", "true", "true, false, or a `FILE` of authorities to trust")
+	set.StringVar(&f.tls.Fingerprints, "tls-fingerprint", "", "trust just the certificate with this SHA-256 `DIGEST`")
+	set.StringVar(&f.tls.Ciphers, "tls-ciphers", "", "offer the ciphers of this `LIST`, in OpenSSL's syntax")
+	set.StringVar(&f.tls.MinimumVersion, "tls-minimum-version", "", "accept TLS from this `VERSION` on: 1.1, 1.2 (default) or 1.3")
 	set.StringVar(&f.capture, "capture", "", "save the BMC's resources, redacted, as the new `FILE` (.tar.gz)")
 	bmc := &cobra.Command{
 		Use: "bmc", Short: "Look at a BMC", Args: cobra.NoArgs,
@@ -60,6 +66,7 @@ func (f flags) run(command *cobra.Command, address string) (err error) {
 	d := redfish.New(redfish.Options{ConnectionAttempts: 1}).Speaking(redfish.Dialect{Names: []string{
 		"redfish_address", "the URL", "redfish_system_id", "--system", "redfish_verify_ca", "--verify-ca",
 		"redfish_username", "--username", "redfish_password", "the password",
+		"redfish_tls_fingerprint", "--tls-fingerprint", "redfish_tls_ciphers", "--tls-ciphers", "redfish_tls_minimum_version", "--tls-minimum-version",
 	}})
 	defer func() { err = cmp.Or(err, d.Close()) }()
 	b := bmc{d, &driver.Target{Info: info}}
@@ -81,10 +88,12 @@ func (f flags) run(command *cobra.Command, address string) (err error) {
 }
 
 func (f flags) driverInfo(command *cobra.Command, address string) (model.Object, error) {
-	info := map[string]string{"redfish_address": address}
-	if f.system != "" {
-		info["redfish_system_id"] = f.system
+	info := map[string]string{
+		"redfish_system_id": f.system, "redfish_tls_fingerprint": f.tls.Fingerprints,
+		"redfish_tls_ciphers": f.tls.Ciphers, "redfish_tls_minimum_version": f.tls.MinimumVersion,
 	}
+	maps.DeleteFunc(info, func(_, value string) bool { return value == "" })
+	info["redfish_address"] = address
 	switch verify, err := model.ParseBool(f.verifyCA); {
 	case err != nil:
 		if info["redfish_verify_ca"], err = filepath.Abs(f.verifyCA); err != nil {

@@ -196,5 +196,6 @@ func (b bmc) advise(r *report, o overview) {
 	note(len(r.MACs) == 0, "The BMC lists no MAC address, so give the one of the NIC that boots with --mac.")
 	types := o.system.Actions.Reset.Types
 	note(len(types) > 0 && !slices.Contains(types, "ForceOff"), "The BMC cannot power the machine off, so set disable_power_off.")
-	note(b.target.Info.Text("redfish_verify_ca") == "false", "The BMC's certificate was not checked. Prefer to give redfish_verify_ca a file with its authority.")
+	note(b.target.Info.Text("redfish_verify_ca") == "false" && !b.target.Info.Has("redfish_tls_fingerprint"),
+		"The BMC's certificate was not checked. Prefer to give redfish_verify_ca a file with its authority, or to set redfish_tls_fingerprint.")
 }

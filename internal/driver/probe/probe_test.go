@@ -104,7 +104,7 @@ func TestProbeRefusals(t *testing.T) {
 	login := []string{server.Addr(), "--username", "admin", "--verify-ca", "false"}
 	for want, args := range map[string][]string{
 		"no terminal to ask for the password": login,
-		"check --username and the password":   append(login, "--password-file", taken),
+		"--username and the password":         append(login, "--password-file", taken),
 		"must hold one line":                  append(login, "--password-file", os.DevNull),
 		"set --verify-ca to a file":           {server.Addr()},
 		"the URL must not hold a login":       {"https://admin:" + password + "@" + server.Addr()},

@@ -54,15 +54,19 @@ func (m idrac) meansPhysicalCD() bool {
 // bootOldIDRACFromMedia sets Dell's own first-boot attribute on a BMC that
 // needs it, and reports whether this is one.
 func (c *conn) bootOldIDRACFromMedia(next *nextBoot, persistent bool) (bool, error) {
-	if !strings.HasPrefix(next.vendor, "dell") || len(next.managers) == 0 {
+	if !strings.HasPrefix(next.vendor, "dell") {
 		return false, nil
 	}
+	managers, err := c.own(next.managers, c.service.Managers, 1)
+	if len(managers) == 0 {
+		return false, err
+	}
 	var manager idrac
-	if _, err := c.get(next.managers[0], &manager); err != nil || !manager.meansPhysicalCD() {
+	if _, err := c.get(managers[0], &manager); err != nil || !manager.meansPhysicalCD() {
 		return false, err
 	}
 	// Early firmware has the resource but no link to it.
-	link := next.managers[0] + "/Attributes"
+	link := managers[0] + "/Attributes"
 	if links := manager.Links.Oem.Dell.DellAttributes; len(links) > 0 {
 		link = links[0]
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stmcginnis/gofish/common"
@@ -91,7 +92,7 @@ func (d *Driver) Do(ctx context.Context, t *driver.Target, work func(Client) err
 }
 
 // Root decodes the service root.
-func (c Client) Root(v any) error { return json.Unmarshal(c.c.rootDocument, v) }
+func (c Client) Root(v any) error { return decode(c.c.rootDocument, v) }
 
 // System decodes the node's ComputerSystem, and returns its path.
 func (c Client) System(v any) (Link, error) {
@@ -108,18 +109,9 @@ func (c Client) Manager(v any) (Link, error) {
 	if err != nil {
 		return "", err
 	}
-	managers := f.Links.ManagedBy
+	managers, err := c.c.managers(f.Links.ManagedBy)
 	if len(managers) == 0 {
-		var root struct{ Managers common.Link }
-		if err := c.Root(&root); err != nil {
-			return "", err
-		}
-		if managers, err = c.c.members(root.Managers); err != nil {
-			return "", err
-		}
-		if len(managers) != 1 {
-			return "", model.Unsupported.Errorf("the BMC does not say which manager runs the system")
-		}
+		return "", cmp.Or(err, model.Unsupported.Errorf("the BMC does not say which manager runs the system"))
 	}
 	return Link(managers[0]), c.Get(Link(managers[0]), v)
 }
@@ -231,6 +223,18 @@ func (c Client) send(r request, path string, body any) (_ Reply, err error) {
 
 // Quote makes text from the BMC fit for an error or a note.
 func (c Client) Quote(text string) string { return c.c.quote(text) }
+
+// Term is Quote for a value that is compared later. One of the known terms is
+// no echo of a secret, even if it holds one, and so stays whole.
+func (c Client) Term(text string, known ...string) string {
+	if slices.Contains(known, text) {
+		return text
+	}
+	return c.Quote(text)
+}
+
+// Label makes a name or version from the BMC fit to be stored and compared.
+func Label(text string) string { return label(text) }
 
 // Lacks reports an error by which a BMC says that it has no such resource or
 // action, or no licence for it.

@@ -3,7 +3,6 @@ package redfish
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -37,6 +36,7 @@ type serviceRoot struct {
 	Vendor                         string
 	Systems, Tasks, SessionService common.Link
 	Registries, EventService       common.Link
+	Managers, Chassis              common.Link
 	Links                          struct{ Sessions common.Link }
 }
 
@@ -47,7 +47,7 @@ func connect(ctx context.Context, l *login, systemID string) (*conn, error) {
 		return nil, bare(err)
 	}
 	c.api = api
-	return c, json.Unmarshal(l.rootDocument, &c.service)
+	return c, decode(l.rootDocument, &c.service)
 }
 
 // RoundTrip sends a request of gofish's through the login. An error status
@@ -86,7 +86,8 @@ func (c *conn) readRoot() (*reply, error) {
 			return nil, err
 		}
 	}
-	return &reply{header: http.Header{}, body: c.rootDocument}, nil
+	// gofish insists on a root that it can parse, and is asked nothing about it.
+	return &reply{header: http.Header{}, body: []byte("{}")}, nil
 }
 
 // get reads the resource behind a link into v, and returns its ETag header.
@@ -100,7 +101,7 @@ func (c *conn) get(link common.Link, v any) (etag string, err error) {
 		return "", bare(err)
 	}
 	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(v); err != nil {
+	if err := decodeFirst(response.Body, v); err != nil {
 		return "", fmt.Errorf("the BMC's reply for %s is not valid Redfish: %s", c.quote(path), c.quote(err.Error()))
 	}
 	return response.Header.Get("ETag"), nil
@@ -175,7 +176,7 @@ func (c *conn) create(link string, body, v any) (common.Link, error) {
 	}
 	defer response.Body.Close()
 	if v != nil {
-		_ = json.NewDecoder(response.Body).Decode(v)
+		_ = decodeFirst(response.Body, v)
 	}
 	return common.Link(response.Header.Get("Location")), nil
 }

@@ -20,6 +20,8 @@ type Options struct {
 	VerifyCA string
 	// TLSMinimumVersion is tls_minimum_version: "1.1", "1.2" (default) or "1.3".
 	TLSMinimumVersion string
+	// TLSCiphers is tls_ciphers, for nodes without redfish_tls_ciphers.
+	TLSCiphers string
 	// ConnectionAttempts is connection_attempts (3).
 	ConnectionAttempts int
 	// ConnectionRetryInterval is connection_retry_interval (2 s).

@@ -52,6 +52,8 @@ type refusal struct {
 	text   string
 	status int
 	ids    string
+	// said is the BMC's own words, fit to be shown.
+	said string
 	// body is the reply, to be searched but never shown.
 	body string
 	// passing means that the BMC did nothing and may accept the request later.
@@ -83,11 +85,11 @@ func lacking(err error) bool { return absent(err) || mentions(err, "License") }
 
 func (l *login) newRefusal(req request, status int, body []byte) *refusal {
 	ids, said := parseMessages(body)
-	r := &refusal{status: status, ids: ids, body: string(body)}
+	r := &refusal{status: status, ids: ids, said: l.quote(said), body: string(body)}
 	r.passing = slices.ContainsFunc(passingRefusals, func(id string) bool { return strings.Contains(ids, id) })
 	r.text = fmt.Sprintf("the BMC answered %s %s with %d %s", req.method, l.quote(req.path), status, http.StatusText(status))
 	if said != "" {
-		r.text += ": " + l.quote(said)
+		r.text += ": " + r.said
 	}
 	switch {
 	case r.passing:
@@ -121,13 +123,19 @@ func (m message) troubled() bool { return m.severity() == "Warning" || m.severit
 
 // parseMessages returns the message ids and the words of a Redfish error body.
 func parseMessages(body []byte) (ids, said string) {
+	type complaint struct {
+		Code, Message string
+		Extended      json.RawMessage `json:"@Message.ExtendedInfo"`
+	}
 	var document struct {
-		Error struct {
-			Code, Message string
-			Extended      json.RawMessage `json:"@Message.ExtendedInfo"`
-		}
+		Error complaint
+		// Some BMCs leave out the wrapper.
+		complaint
 	}
 	_ = json.Unmarshal(body, &document) // Whatever does parse is worth having.
+	if document.Error.Message == "" && document.Error.Code == "" && document.Error.Extended == nil {
+		document.Error = document.complaint
+	}
 	var messages []message
 	if json.Unmarshal(document.Error.Extended, &messages) != nil {
 		// Some BMCs send one object in place of the list.

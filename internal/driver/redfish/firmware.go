@@ -56,9 +56,13 @@ func (c *conn) firmware() (found []model.Firmware, err error) {
 		return nil, err
 	}
 	add(model.Firmware{Component: "bios", Version: f.BiosVersion})
-	if len(f.Links.ManagedBy) > 0 {
+	managers, err := c.managers(f.Links.ManagedBy)
+	if err != nil {
+		return found, err
+	}
+	if len(managers) > 0 {
 		var manager struct{ FirmwareVersion, Model string }
-		if err := c.getOptional(f.Links.ManagedBy[0], &manager); err != nil {
+		if err := c.getOptional(managers[0], &manager); err != nil {
 			return found, err
 		}
 		add(model.Firmware{Component: "bmc", Version: manager.FirmwareVersion, Model: manager.Model})
@@ -83,11 +87,12 @@ type networkAdapter struct {
 
 // networkAdapters reads the first chassis, which is the machine's own.
 func (c *conn) networkAdapters(f *features) ([]networkAdapter, error) {
-	if len(f.Links.Chassis) == 0 {
-		return nil, nil
+	links, err := c.chassis(f.Links.Chassis)
+	if len(links) == 0 {
+		return nil, err
 	}
 	var chassis struct{ NetworkAdapters common.Link }
-	if err := c.getOptional(f.Links.Chassis[0], &chassis); err != nil {
+	if err := c.getOptional(links[0], &chassis); err != nil {
 		return nil, err
 	}
 	adapters, err := each[networkAdapter](c, chassis.NetworkAdapters)

@@ -97,8 +97,7 @@ func (d *Driver) flash(ctx context.Context, s *driver.Script, name string, image
 	needsReboot := image.component != componentBMC
 	what, limit := "the BMC to finish the firmware update", d.options.FirmwareTimeout
 	d.Await(ctx, s, name+": await the task", &task, what, limit, func(c Client) (bool, error) {
-		err := c.Poll(&task)
-		return task.Ended() || (needsReboot && task.staged(d.options.RebootDelay)), err
+		return c.pollUntil(&task, func(t Task) bool { return t.Ended() || (needsReboot && t.staged(d.options.RebootDelay)) })
 	})
 	if task.Err() != nil {
 		return task.Err()
@@ -119,8 +118,7 @@ func (d *Driver) flash(ctx context.Context, s *driver.Script, name string, image
 		s.Reboot(name + ": reboot")
 		if !task.Ended() {
 			d.Await(ctx, s, name+": await the staged task", &task, what, limit, func(c Client) (bool, error) {
-				err := c.Poll(&task)
-				return task.Ended(), err
+				return c.pollUntil(&task, Task.Ended)
 			})
 		}
 		d.AwaitPOST(ctx, s, name+": await POST")

@@ -72,7 +72,11 @@ func (c *conn) lights(withDrives bool) (map[string]light, error) {
 		}
 	}
 	add(f.light, "system")
-	for _, link := range f.Links.Chassis[:min(len(f.Links.Chassis), maxChassis)] {
+	chassis, err := c.chassis(f.Links.Chassis)
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range chassis {
 		if l, err := c.light(link); err == nil {
 			add(l, "chassis")
 		} else if !absent(err) {

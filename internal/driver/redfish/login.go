@@ -17,6 +17,14 @@ import (
 
 var errCredentials = fmt.Errorf("%w: check redfish_username and redfish_password", driver.ErrLoginRefused)
 
+// loginRefused words a refusal of the login with the BMC's reason, if it gave one.
+func loginRefused(err error) error {
+	if r, ok := refusalOf(err); ok && r.said != "" {
+		return fmt.Errorf("%w, and says %q: check that account, redfish_username and redfish_password", driver.ErrLoginRefused, r.said)
+	}
+	return errCredentials
+}
+
 // login is the standing state of one account on one BMC. The pool lets only
 // one call use it at a time.
 type login struct {
@@ -27,7 +35,7 @@ type login struct {
 	basic          bool
 	token, session string
 	// refused is set for the rest of a call once the BMC has refused the login.
-	refused bool
+	refused error
 	// distrusted asks for a new login, which reads the certificates again.
 	distrusted bool
 	// rootDocument and onlySystem are kept to save two requests on each call.
@@ -46,21 +54,23 @@ func newLogin(a account, o *Options) (*login, error) {
 // run gives work one call's use of the login. A refusal of the login is its
 // result even if work has passed over the error.
 func (l *login) run(work func() error) error {
-	l.refused = false
+	l.refused = nil
 	err := work()
-	if l.refused && !errors.Is(err, errCredentials) {
-		return errCredentials
+	if l.refused != nil && !errors.Is(err, l.refused) {
+		return l.refused
 	}
 	return err
 }
 
 // send makes an authenticated request, unless the login has been refused.
 func (l *login) send(ctx context.Context, r request) (*reply, error) {
-	if l.refused {
-		return nil, errCredentials
+	if l.refused != nil {
+		return nil, l.refused
 	}
 	answer, err := l.authenticateAndSend(ctx, r)
-	l.refused = errors.Is(err, errCredentials)
+	if errors.Is(err, driver.ErrLoginRefused) {
+		l.refused = err
+	}
 	return answer, err
 }
 
@@ -81,7 +91,7 @@ func (l *login) authenticateAndSend(ctx context.Context, r request) (*reply, err
 	}
 	answer, err := l.exchange(ctx, r)
 	if hasStatus(err, http.StatusUnauthorized) {
-		return nil, errCredentials
+		return nil, loginRefused(err)
 	}
 	return answer, err
 }
@@ -103,7 +113,7 @@ func (l *login) openSession(ctx context.Context) error {
 	answer, err := l.exchange(ctx, request{method: http.MethodPost, path: path, body: body, harmless: true})
 	switch {
 	case hasStatus(err, http.StatusUnauthorized, http.StatusForbidden), mentions(err, "UnauthorizedLoginAttempt"):
-		return errCredentials
+		return loginRefused(err)
 	case hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented):
 		return l.withoutSessions()
 	case err != nil:
@@ -137,7 +147,7 @@ func (l *login) sessionsPath(ctx context.Context) (string, error) {
 		}
 	}
 	var root serviceRoot
-	switch err := json.Unmarshal(l.rootDocument, &root); {
+	switch err := decode(l.rootDocument, &root); {
 	case err != nil:
 		return "", err
 	case root.Links.Sessions != "":
@@ -150,7 +160,7 @@ func (l *login) sessionsPath(ctx context.Context) (string, error) {
 
 func (l *login) keepRoot(document []byte) error {
 	var root serviceRoot
-	if json.Unmarshal(document, &root) != nil || root.Systems == "" {
+	if decode(document, &root) != nil || root.Systems == "" {
 		return errors.New("this is not a Redfish service with systems: check redfish_address")
 	}
 	l.rootDocument = document

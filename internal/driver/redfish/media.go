@@ -90,7 +90,11 @@ func (c *conn) drives() ([]drive, error) {
 }
 
 func (c *conn) managersMedia(f *features) ([]common.Link, error) {
-	for _, link := range f.Links.ManagedBy[:min(len(f.Links.ManagedBy), maxManagers)] {
+	managers, err := c.own(f.Links.ManagedBy, c.service.Managers, maxManagers)
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range managers {
 		var manager struct{ VirtualMedia common.Link }
 		if err := c.getOptional(link, &manager); err != nil {
 			return nil, err

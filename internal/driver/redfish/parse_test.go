@@ -35,13 +35,14 @@ func TestValidate(t *testing.T) {
 		"redfish_verify_ca":           {"maybe", t.TempDir()},
 		"redfish_auth_type":           {"digest"},
 		"redfish_tls_minimum_version": {"1.0"},
+		"redfish_tls_ciphers":         {"RC4"},
+		"redfish_tls_fingerprint":     {"abcd"},
 	} {
 		equal(t, d.Settings()[key] != "", true)
 		for _, value := range values {
 			fails(t, d.Validate(&driver.Target{Info: good.With(key, value)}), model.Invalid, key)
 		}
 	}
-	fails(t, d.Validate(&driver.Target{Info: good.With("redfish_tls_ciphers", "HIGH")}), model.Unsupported, "redfish_tls_ciphers")
 }
 
 // FuzzLinks holds that no link leads a request to another origin.

@@ -57,8 +57,12 @@ func (d *Driver) Sensors(ctx context.Context, t *driver.Target) ([]model.Sensor,
 		if err != nil {
 			return nil, err
 		}
+		chassis, err := c.chassis(s.Links.Chassis)
+		if err != nil {
+			return nil, err
+		}
 		var list sensorList
-		for _, link := range s.Links.Chassis[:min(len(s.Links.Chassis), maxChassis)] {
+		for _, link := range chassis {
 			if err := c.readChassis(link, &list); err != nil {
 				return nil, err
 			}

@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"cmp"
-	"crypto/tls"
 	"net/netip"
 	"net/url"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/bmctls"
 )
 
 // The values of redfish_auth_type.
@@ -25,8 +25,6 @@ const (
 	maxSettingBytes = 1024
 )
 
-var tlsVersions = map[string]uint16{"1.1": tls.VersionTLS11, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}
-
 // account is everything that a login depends on. Two calls share a login only
 // if their accounts are equal.
 type account struct {
@@ -35,7 +33,7 @@ type account struct {
 	authType           string
 	skipVerify         bool
 	caPath             string
-	tlsMinimum         uint16
+	tls                bmctls.Settings
 }
 
 type settings struct {
@@ -56,6 +54,8 @@ func (d *Driver) Settings() map[string]string {
 		"redfish_verify_ca":           "True (default), false, or the absolute path of a PEM file or folder of trusted certificates. Optional.",
 		"redfish_auth_type":           "session, basic, or auto (default), which uses a session if the BMC has them. Optional.",
 		"redfish_tls_minimum_version": "1.1, 1.2 (default) or 1.3. Optional.",
+		"redfish_tls_ciphers":         "The ciphers to offer with TLS 1.2 and older, in OpenSSL's syntax. Optional.",
+		"redfish_tls_fingerprint":     "SHA-256 digest of the BMC's certificate, which is then trusted in place of any authority. Optional.",
 	}
 }
 
@@ -81,7 +81,7 @@ func parseSettings(info model.Object, o Options) (s settings, err error) {
 	address, systemID, verify := text("redfish_address"), text("redfish_system_id"), text("redfish_verify_ca")
 	s.username, s.password = text("redfish_username"), text("redfish_password")
 	s.authType = cmp.Or(text("redfish_auth_type"), o.AuthType)
-	s.tlsMinimum = tlsVersions[cmp.Or(text("redfish_tls_minimum_version"), o.TLSMinimumVersion)]
+	s.tls = bmctls.Of(info).Or(o.TLSMinimumVersion, o.TLSCiphers)
 	switch {
 	case tooLong != "":
 		return s, model.Invalid.Errorf("%s is longer than %d bytes", tooLong, maxSettingBytes)
@@ -91,13 +91,12 @@ func parseSettings(info model.Object, o Options) (s settings, err error) {
 		return s, model.Invalid.Errorf("driver_info has redfish_password but is missing redfish_username")
 	case s.authType != authAuto && s.authType != authSession && s.authType != authBasic:
 		return s, model.Invalid.Errorf("redfish_auth_type must be auto, session or basic")
-	case s.tlsMinimum == 0:
-		return s, model.Invalid.Errorf("redfish_tls_minimum_version must be 1.1, 1.2 or 1.3")
-	case text("redfish_tls_ciphers") != "":
-		return s, model.Unsupported.Errorf("redfish_tls_ciphers is not supported: Ingot has a fixed list of strong ciphers")
 	}
 	if s.origin, s.root, err = parseAddress(address); err != nil {
 		return s, err
+	}
+	if s.tls.Fingerprints != "" && !strings.HasPrefix(s.origin, "https:") {
+		return s, model.Invalid.Errorf("redfish_tls_fingerprint needs https in redfish_address")
 	}
 	if strings.Contains(systemID, "://") {
 		return s, model.Invalid.Errorf("redfish_system_id must be a path, such as /redfish/v1/Systems/1")

@@ -41,16 +41,23 @@ func (t Task) staged(patience time.Duration) bool {
 
 // pollAll reads the tasks that have not ended, and reports whether each is over.
 func (c Client) pollAll(tasks []Task, over func(Task) bool) (bool, error) {
-	all := true
+	var stalled error
+	atWork := false
 	for i := range tasks {
 		if !tasks[i].Ended() {
 			if err := c.Poll(&tasks[i]); err != nil {
 				return false, err
 			}
 		}
-		all = all && over(tasks[i])
+		if !over(tasks[i]) {
+			stalled = tasks[i].Stalled()
+			atWork = atWork || stalled == nil
+		}
 	}
-	return all, nil
+	if atWork {
+		return false, nil
+	}
+	return stalled == nil, stalled
 }
 
 // Settle sees tasks to their end, with one reboot if any waits for that. It

@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -63,10 +62,10 @@ func (c *conn) systemWith(more any) (*system, error) {
 type both [2]any
 
 func (b *both) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, b[0]); err != nil || b[1] == nil {
+	if err := decode(data, b[0]); err != nil || b[1] == nil {
 		return err
 	}
-	return json.Unmarshal(data, b[1])
+	return decode(data, b[1])
 }
 
 // features are the parts of a ComputerSystem that power control does not need,

@@ -3,12 +3,14 @@ package redfish
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
@@ -23,7 +25,8 @@ type Task struct {
 	// State and Status are TaskState and TaskStatus as last read.
 	State  string `json:"state,omitempty"`
 	Status string `json:"status,omitempty"`
-	// Said holds the words of its messages, and IDs their ids.
+	// Said holds the words of its messages, and IDs their ids, which are not
+	// masked and so must not be shown.
 	Said string `json:"said,omitempty"`
 	IDs  string `json:"ids,omitempty"`
 	// Trouble holds the words of its warnings and errors.
@@ -52,6 +55,15 @@ func (t Task) Err() error {
 		t.State, cmp.Or(t.Status, "unknown"), cmp.Or(t.Said, "it gives no reason"))
 }
 
+// Stalled returns an error if the task has not ended, and yet its state does not
+// say that the BMC is at work on it or will be.
+func (t Task) Stalled() error {
+	if t.Ended() || t.State == "" || slices.Contains(activeStates, t.State) {
+		return nil
+	}
+	return fmt.Errorf("%w: its task is in the state %s", driver.ErrStalled, t.State)
+}
+
 // pathOf drops the host, by which a BMC behind NAT does not know itself.
 func pathOf(location string) Link {
 	u, err := url.Parse(location)
@@ -64,7 +76,7 @@ func pathOf(location string) Link {
 // Task returns the job that the request began, if it began one.
 func (r Reply) Task() Task {
 	var document taskResource
-	_ = json.Unmarshal(r.Body, &document) // The body is optional.
+	_ = decode(r.Body, &document) // The body is optional.
 	var t Task
 	if r.Status == http.StatusAccepted || strings.Contains(string(r.Location), "/TaskService/") || strings.Contains(string(r.Location), "/Jobs/") {
 		t.Monitor = cmp.Or(r.Location, pathOf(document.TaskMonitor))
@@ -100,8 +112,12 @@ func (c Client) Poll(t *Task) error {
 			return err
 		}
 		var document taskResource
-		_ = json.Unmarshal(answer.Body, &document) // A monitor's last reply is no task.
+		err = decode(answer.Body, &document)
+		// A monitor's last reply is no task, and may be anything.
+		isTask := gjson.GetBytes(answer.Body, "TaskState").Exists() || gjson.GetBytes(answer.Body, "JobState").Exists()
 		switch {
+		case isTask && err != nil:
+			return fmt.Errorf("the BMC's task is not valid Redfish: %s", c.Quote(err.Error()))
 		case document.TaskState != "" || document.JobState != "":
 			c.copyTask(t, document)
 		case answer.Status == http.StatusAccepted:
@@ -113,6 +129,17 @@ func (c Client) Poll(t *Task) error {
 	}
 	t.Gone = true
 	return nil
+}
+
+// pollUntil reads a task afresh, and reports whether the wait for it is over.
+func (c Client) pollUntil(t *Task, over func(Task) bool) (bool, error) {
+	if err := c.Poll(t); err != nil {
+		return false, err
+	}
+	if over(*t) {
+		return true, nil
+	}
+	return false, t.Stalled()
 }
 
 func (c Client) copyTask(t *Task, document taskResource) {
@@ -131,10 +158,12 @@ func (c Client) copyTask(t *Task, document taskResource) {
 		}
 	}
 	join := func(texts []string) string { return c.Quote(strings.Join(texts, " ")) }
-	if state := c.Quote(cmp.Or(document.TaskState, document.JobState)); state != t.State {
+	if state := c.Term(cmp.Or(document.TaskState, document.JobState), knownStates...); state != t.State {
 		t.State, t.Since = state, model.Now()
 	}
-	t.Status, t.Said, t.IDs, t.Trouble = c.Quote(cmp.Or(document.TaskStatus, document.JobStatus)), join(said), join(ids), join(trouble)
+	t.Status = c.Term(cmp.Or(document.TaskStatus, document.JobStatus), "OK", "Warning", "Critical")
+	t.Said, t.Trouble = join(said), join(trouble)
+	t.IDs = model.Shorten(strings.Join(ids, " "), model.MaxMessage)
 	if document.Oem.Dell.JobState == "CompletedWithErrors" {
 		t.Status = "Critical"
 	}
@@ -205,8 +234,7 @@ func (d *Driver) Start(ctx context.Context, s *driver.Script, name string, job J
 // completes "the BMC to finish ...". A limit of zero is the step's deadline.
 func (d *Driver) Finish(ctx context.Context, s *driver.Script, name, what string, limit time.Duration, t Task) Task {
 	d.Await(ctx, s, name, &t, "the BMC to finish "+what, limit, func(c Client) (bool, error) {
-		err := c.Poll(&t)
-		return t.Ended(), err
+		return c.pollUntil(&t, Task.Ended)
 	})
 	s.Fail(t.Err())
 	return t

@@ -16,7 +16,11 @@ const (
 )
 
 func (a account) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: a.skipVerify, MinVersion: a.tlsMinimum}
+	config, err := a.tls.Config()
+	if err != nil || a.tls.Fingerprints != "" {
+		return config, err
+	}
+	config.InsecureSkipVerify = a.skipVerify
 	if a.caPath == "" {
 		return config, nil
 	}

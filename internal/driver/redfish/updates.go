@@ -15,6 +15,15 @@ import (
 // zero state is a task that vanished while the list was read. The last three are Dell's.
 var endedStates = []string{"", "Completed", "Killed", "Exception", "Cancelled", "Failed", "CompletedWithErrors", "RebootFailed"}
 
+// activeStates are those of a task that goes on by itself, or at the next reboot.
+// The first line has Redfish's, and the second Dell's.
+var activeStates = []string{
+	"New", "Starting", "Running", "Pending", "Stopping", "Cancelling", "Service", "Continue", "Validating",
+	"Scheduling", "Scheduled", "Downloading", "Downloaded", "Waiting", "ReadyForExecution", "RebootPending", "RebootCompleted", "PendingActivation",
+}
+
+var knownStates = slices.Concat(endedStates, activeStates)
+
 // updateWords mark a firmware update. Redfish gives tasks no kind, so this
 // errs on the side of seeing one.
 var updateWords = []string{"update", "upgrade", "firmware", "flash"}

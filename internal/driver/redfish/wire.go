@@ -3,6 +3,7 @@ package redfish
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,16 +13,20 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/bmctls"
 )
 
 const (
 	maxReplyBytes  = 8 << 20
 	maxHeaderBytes = 64 << 10
 	maxRedirects   = 5
+
+	gzipMagic = "\x1f\x8b"
 )
 
 type request struct {
@@ -97,9 +102,15 @@ func (l *login) exchange(ctx context.Context, r request) (*reply, error) {
 	}
 }
 
+// progress is how far a request got.
+type progress struct{ handshake, connection atomic.Bool }
+
 func (l *login) exchangeOnce(ctx context.Context, r request) (*reply, error) {
-	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	var reached progress
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { reached.handshake.Store(true) },
+		GotConn:           func(httptrace.GotConnInfo) { reached.connection.Store(true) },
+	})
 	req, err := http.NewRequestWithContext(traced, r.method, l.origin+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, fmt.Errorf("the path %q is malformed", l.quote(r.path))
@@ -107,14 +118,14 @@ func (l *login) exchangeOnce(ctx context.Context, r request) (*reply, error) {
 	l.setHeaders(req, r)
 	response, err := l.client.Do(req)
 	if err != nil {
-		return nil, l.explain(ctx, r, err, connected.Load())
+		return nil, l.explain(ctx, r, err, &reached)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	body, err := readBody(response)
 	excess := model.CheckReply(body)
 	switch {
 	case err != nil:
-		return nil, l.explain(ctx, r, err, true)
+		return nil, l.explain(ctx, r, err, &reached)
 	case len(body) > maxReplyBytes:
 		return nil, fmt.Errorf("the reply to %s %s is larger than %d MiB", r.method, l.quote(r.path), maxReplyBytes>>20)
 	case excess != nil:
@@ -126,6 +137,21 @@ func (l *login) exchangeOnce(ctx context.Context, r request) (*reply, error) {
 		return nil, l.newRefusal(r, response.StatusCode, body)
 	}
 	return &reply{status: response.StatusCode, header: response.Header, body: body}, nil
+}
+
+// readBody returns at most one byte more than the limit. It unpacks gzip, which
+// iLO 5 sends unasked, and goes by the content since a header may be wrong.
+func readBody(response *http.Response) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	if err != nil || len(body) > maxReplyBytes || !bytes.HasPrefix(body, []byte(gzipMagic)) {
+		return body, err
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	unpacked.Multistream(false)
+	return io.ReadAll(io.LimitReader(unpacked, maxReplyBytes+1))
 }
 
 func (l *login) setHeaders(req *http.Request, r request) {
@@ -146,20 +172,26 @@ func (l *login) setHeaders(req *http.Request, r request) {
 }
 
 // explain says why a request got no answer.
-func (l *login) explain(ctx context.Context, r request, err error, connected bool) error {
+func (l *login) explain(ctx context.Context, r request, err error, reached *progress) error {
 	err = bare(err)
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		l.distrusted = true
 		return fmt.Errorf("the BMC's certificate is not trusted (%s): set redfish_verify_ca to a file that holds its CA, "+
-			"or to false to go without the check", l.quote(bad.Err.Error()))
+			"or redfish_tls_fingerprint to %s if the BMC's own console shows that too, or redfish_verify_ca to false to go without the check",
+			l.quote(bad.Err.Error()), bmctls.Fingerprint(bad.UnverifiedCertificates[0].Raw))
+	}
+	if errors.Is(err, bmctls.ErrOtherCertificate) {
+		return err
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return errors.New("the BMC answers in plain HTTP: check the scheme and port of redfish_address")
 	}
-	f := &fault{connected: connected, cause: ctx.Err()}
+	f := &fault{connected: reached.connection.Load(), cause: ctx.Err()}
 	detail := l.quote(err.Error())
 	switch {
-	case !connected:
+	case !f.connected && reached.handshake.Load() && f.cause == nil && !os.IsTimeout(err):
+		f.text = fmt.Sprintf("the BMC answers, but the TLS handshake failed (%s): %s", detail, bmctls.HandshakeAdvice)
+	case !f.connected:
 		f.text = "the BMC is unreachable: " + detail
 	case r.changesMachine():
 		f.unsure = true

@@ -47,7 +47,7 @@ func TestEveryTypesBMCIsFoundByRule(t *testing.T) {
 }
 
 func TestNoTypesPasswordCanBeRedirected(t *testing.T) {
-	decidesWhere := regexp.MustCompile(`address|port|host|url|ca_file|verify`)
+	decidesWhere := regexp.MustCompile(`address|port|host|url|ca_file|verify|tls_`)
 	for name, settings := range settingsByType(t) {
 		var before model.Object
 		var secrets, routes []string

@@ -7,6 +7,7 @@ type Redfish struct {
 	AuthType                string        `option:"auth_type" default:"auto" choices:"auto,session,basic" doc:"How to log in, unless driver_info.redfish_auth_type says."`
 	VerifyCA                string        `option:"verify_ca" doc:"A file or folder of authorities to trust for BMCs. Default: the system's."`
 	TLSMinimumVersion       string        `option:"tls_minimum_version" default:"1.2" choices:"1.1,1.2,1.3" doc:"The oldest TLS to accept from a BMC."`
+	TLSCiphers              string        `option:"tls_ciphers" doc:"The ciphers to offer a BMC, in OpenSSL's syntax, unless driver_info.redfish_tls_ciphers says. Default: those with forward secrecy."`
 	ConnectionAttempts      int           `option:"connection_attempts" default:"3" min:"1" doc:"How often to try to connect."`
 	ConnectionRetryInterval time.Duration `option:"connection_retry_interval" default:"2" min:"0.001" doc:"The pause between those attempts."`
 	ConnectTimeout          time.Duration `option:"connect_timeout" default:"10" min:"0.001" doc:"How long one attempt may take."`

@@ -38,7 +38,6 @@ var restrictions = map[string]restriction{
 	"api.tls_ciphers":                       {isSet, cannotLimitTLS},
 	"agent.tls_ciphers":                     {isSet, cannotLimitTLS},
 	"agent.tls_minimum_version":             {isOtherThan("1.2"), cannotLimitTLS},
-	"redfish.tls_ciphers":                   {isSet, cannotLimitTLS},
 	"default.webserver_tls_ciphers":         {isSet, cannotLimitTLS},
 	"default.webserver_tls_minimum_version": {isOtherThan("1.2"), cannotLimitTLS},
 	"ssl.ciphers":                           {isSet, cannotLimitTLS},
