@@ -110,6 +110,10 @@ func (r *run) each(clause model.RuleClause, s signature, use purpose, fn func(ar
 			if !isTemplate(name, looping) {
 				continue
 			}
+			use := use
+			if _, isText := args[name].(string); isText && name == "values" {
+				use = toCompare // A list that is missing has no members.
+			}
 			if args[name], err = r.expand(args[name], item, use); err != nil {
 				return err
 			}

@@ -21,21 +21,22 @@ const (
 
 type operator struct {
 	signature
+	use  purpose
 	test func(*run, arguments) (bool, error)
 }
 
 var operators = map[string]operator{
-	"eq":       {takes("values").and("force_strings"), chain(0)},
-	"lt":       {takes("values").and("force_strings"), chain(-1)},
-	"gt":       {takes("values").and("force_strings"), chain(1)},
-	"is-empty": {takes("value"), unary(func(v any) bool { return slices.Contains([]string{"", "None", "[]", "{}"}, text(v)) })},
-	"is-none":  {takes("value"), unary(func(v any) bool { return v == nil })},
-	"is-true":  {takes("value"), unary(truth)},
-	"is-false": {takes("value"), unary(falsehood)},
-	"in-net":   {takes("address", "subnet"), inNet},
-	"one-of":   {takes("value").and("values"), oneOf},
-	"matches":  {takes("value", "regex"), search(true)},
-	"contains": {takes("value", "regex"), search(false)},
+	"eq":       {takes("values").and("force_strings"), toTest, chain(0)},
+	"lt":       {takes("values").and("force_strings"), toCompare, chain(-1)},
+	"gt":       {takes("values").and("force_strings"), toCompare, chain(1)},
+	"is-empty": {takes("value"), toTestPresence, unary(func(v any) bool { return slices.Contains([]string{"", "None", "[]", "{}"}, text(v)) })},
+	"is-none":  {takes("value"), toTest, unary(func(v any) bool { return v == nil })},
+	"is-true":  {takes("value"), toTest, unary(truth)},
+	"is-false": {takes("value"), toTest, unary(falsehood)},
+	"in-net":   {takes("address", "subnet"), toTest, inNet},
+	"one-of":   {takes("value").and("values"), toTest, oneOf},
+	"matches":  {takes("value", "regex"), toTest, search(true)},
+	"contains": {takes("value", "regex"), toTest, search(false)},
 }
 
 // combiners reduce the results of a loop, by the value of multiple.
@@ -76,7 +77,7 @@ func (r *run) meets(clause model.RuleClause) (bool, error) {
 		return false, err
 	}
 	var results []bool
-	err = r.each(clause, c.signature, toTest, func(args arguments) error {
+	err = r.each(clause, c.signature, c.use, func(args arguments) error {
 		met, err := c.test(r, args)
 		results = append(results, met != c.inverted)
 		return err

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -13,11 +12,16 @@ import (
 type purpose int
 
 const (
-	// toTest makes the value null, and keeps the type of a lone reference.
+	// toTest leaves the whole string as written, as Ironic does, and keeps the
+	// type of a lone reference.
 	toTest purpose = iota
-	// toWrite makes it an error, and turns a scalar into text as Ironic does.
+	// toTestPresence is toTest, but a missing key makes the value null.
+	toTestPresence
+	// toCompare is toTest, but the value is null, since the text has no order.
+	toCompare
+	// toWrite is toTest, but turns a scalar into text as Ironic does.
 	toWrite
-	// toTell leaves the reference as written, and never reads a secret.
+	// toTell leaves just that reference as written, and never reads a secret.
 	toTell
 )
 
@@ -36,12 +40,14 @@ func (r *run) expand(value, item any, use purpose) (any, error) {
 				found, ok = r.resolve(p, item, use != toTell && r.readsSecrets())
 			}
 			switch {
-			case !ok && use == toTest:
-				return nil, r.spend(callCost)
-			case !ok && use == toWrite:
-				return nil, fmt.Errorf("%s does not exist", model.Shorten(p.text, 200))
-			case !ok:
+			case ok:
+			case use == toTell:
 				found = p.text
+			case use == toCompare, use == toTestPresence && !p.dotted:
+				return nil, r.spend(callCost)
+			default:
+				r.warnOf(p, use)
+				return template, r.spend(callCost + len(template))
 			}
 			spelt := text(found)
 			if err := r.spend(callCost + len(spelt)*copyCost(found)); err != nil {
@@ -50,13 +56,28 @@ func (r *run) expand(value, item any, use purpose) (any, error) {
 			switch lone := len(pieces) == 1; {
 			case lone && depth(found) > 0:
 				return decode(spelt), nil
-			case lone && use == toTest:
+			case lone && use != toWrite && use != toTell:
 				return found, nil
 			}
 			b.WriteString(spelt)
 		}
 		return b.String(), nil
 	})
+}
+
+// warnOf tells, once for a rule, of a reference that is likely a mistake. A
+// condition may well ask for what is missing.
+func (r *run) warnOf(unresolved piece, use purpose) {
+	if r.warned == r.rule || (use != toWrite && !unresolved.dotted) {
+		return
+	}
+	r.warned = r.rule
+	reference := model.Shorten(unresolved.text, 200)
+	if r.rule.Sensitive {
+		reference = model.Masked
+	}
+	r.Log.Warn("an inspection rule refers to nothing, so its text is used as written; keys go in brackets, as in {inventory[cpu][count]}",
+		"rule", r.rule.UUID, "node", r.Subject.Node.UUID, "reference", reference)
 }
 
 // treeCost is the work for each byte of JSON that is decoded and encoded.
@@ -70,6 +91,9 @@ func copyCost(value any) int {
 }
 
 func (r *run) resolve(ref piece, item any, inClear bool) (any, bool) {
+	if ref.dotted {
+		return nil, false
+	}
 	var value any
 	switch ref.root {
 	case "item":

@@ -47,6 +47,8 @@ type run struct {
 	inventory, pluginData any
 	rule                  *model.InspectionRule
 	work                  int
+	// warned is the last rule whose unresolved reference was logged.
+	warned *model.InspectionRule
 }
 
 func (r *run) spend(units int) error {

@@ -40,39 +40,49 @@ func apply(t *testing.T, e *Engine, s *Subject, file string) error {
 
 func TestConditions(t *testing.T) {
 	for clause, want := range map[string]bool{
-		`op: eq, args: {values: ["{inventory[cpu][count]}", 16, 16.0]}`:                true,
-		`op: eq, args: ["{inventory[cpu][count]}", "16"]`:                              true,
-		`op: eq, args: [["{inventory[on]}", "True"]]`:                                  true,
-		`op: eq, args: ["{inventory[serial]}", 7]`:                                     false,
-		`op: "! eq", args: [1, 2]`:                                                     true,
-		`op: lt, args: [4, "{inventory[cpu][count]}", 32]`:                             true,
-		`op: lt, args: {values: [4, "{inventory[cpu][count]}"], force_strings: true}`:  false,
-		`op: gt, args: ["{inventory[cpu][count]}", 16]`:                                false,
-		`op: gt, args: ["{inventory[absent]}", 1]`:                                     false,
-		`op: is-empty, args: ["{inventory[empty]}"]`:                                   true,
-		`op: is-empty, args: ["{inventory[absent]}"]`:                                  true,
-		`op: is-empty, args: ["{inventory[cpu][flags]}"]`:                              false,
-		`op: is-none, args: ["{inventory[none]}"]`:                                     true,
-		`op: is-none, args: [""]`:                                                      false,
-		`op: is-true, args: ["{inventory[on]}"]`:                                       true,
-		`op: is-true, args: ["{plugin_data[auto_discovered]}"]`:                        false,
-		`op: is-false, args: ["No"]`:                                                   true,
-		`op: is-false, args: [maybe]`:                                                  false,
-		`op: in-net, args: ["{inventory[bmc]}", 192.0.2.0/24]`:                         true,
-		`op: in-net, args: ["{inventory[bmc]}", "2001:db8::/32"]`:                      false,
-		`op: in-net, args: ["{inventory[absent]}", 0.0.0.0/0]`:                         false,
-		`op: one-of, args: [vmx, "{inventory[cpu][flags]}"]`:                           true,
-		`op: one-of, args: ["{inventory[cpu][flags][0]}", [svm]]`:                      false,
-		`op: contains, args: ["{inventory[vendor]}", "(?i)del{2}"]`:                    true,
-		`op: matches, args: ["{inventory[vendor]}", "Dell|HPE"]`:                       false,
-		`op: matches, args: ["{inventory[vendor]}", "Dell|Dell.*?"]`:                   true,
-		`op: eq, args: ["{item}", 2], loop: [1, 2]`:                                    true,
-		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: all`:                     false,
-		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: first`:                   false,
-		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: last`:                    true,
-		`op: "!eq", args: ["{item[a]}", 2], loop: {a: 1}`:                              true,
-		`op: contains, args: ["{node.driver_info}", canary]`:                           false,
-		`op: contains, args: ["{plugin_data[login][password]} {plugin_data}", canary]`: false,
+		`op: eq, args: {values: ["{inventory[cpu][count]}", 16, 16.0]}`:                             true,
+		`op: eq, args: ["{inventory[cpu][count]}", "16"]`:                                           true,
+		`op: eq, args: [["{inventory[on]}", "True"]]`:                                               true,
+		`op: eq, args: ["{inventory[serial]}", 7]`:                                                  false,
+		`op: "! eq", args: [1, 2]`:                                                                  true,
+		`op: lt, args: [4, "{inventory[cpu][count]}", 32]`:                                          true,
+		`op: lt, args: {values: [4, "{inventory[cpu][count]}"], force_strings: true}`:               false,
+		`op: gt, args: ["{inventory[cpu][count]}", 16]`:                                             false,
+		`op: gt, args: ["{inventory[absent]}", 1]`:                                                  false,
+		`op: is-empty, args: ["{inventory[empty]}"]`:                                                true,
+		`op: is-empty, args: ["{inventory[absent]}"]`:                                               true,
+		`op: is-empty, args: ["{inventory[cpu][flags]}"]`:                                           false,
+		`op: is-none, args: ["{inventory[none]}"]`:                                                  true,
+		`op: is-none, args: ["{inventory[absent]}"]`:                                                false,
+		`op: is-false, args: ["{inventory[absent]}"]`:                                               false,
+		`op: "!matches", args: ["{inventory[a][b]}", '\{inventory\[a\]\[b\]\}']`:                    false,
+		`op: "!matches", args: ["{inventory[cpu][count]}", '\{inventory.*']`:                        true,
+		`op: contains, args: ["{inventory[vendor]} {inventory[a]}", Dell]`:                          false,
+		`op: one-of, args: [a, "{inventory[absent]}"]`:                                              false,
+		`op: eq, args: ["{inventory.cpu.count}", 16]`:                                               false,
+		`op: gt, args: ["{inventory.cpu.count}", 1]`:                                                false,
+		`op: is-empty, args: ["{inventory.cpu.count}"]`:                                             false,
+		`op: eq, args: ["{node[driver_info][ipmi_username]}", "{node.driver_info[ipmi_username]}"]`: true,
+		`op: is-none, args: [""]`:                                                                   false,
+		`op: is-true, args: ["{inventory[on]}"]`:                                                    true,
+		`op: is-true, args: ["{plugin_data[auto_discovered]}"]`:                                     false,
+		`op: is-false, args: ["No"]`:                                                                true,
+		`op: is-false, args: [maybe]`:                                                               false,
+		`op: in-net, args: ["{inventory[bmc]}", 192.0.2.0/24]`:                                      true,
+		`op: in-net, args: ["{inventory[bmc]}", "2001:db8::/32"]`:                                   false,
+		`op: in-net, args: ["{inventory[absent]}", 0.0.0.0/0]`:                                      false,
+		`op: one-of, args: [vmx, "{inventory[cpu][flags]}"]`:                                        true,
+		`op: one-of, args: ["{inventory[cpu][flags][0]}", [svm]]`:                                   false,
+		`op: contains, args: ["{inventory[vendor]}", "(?i)del{2}"]`:                                 true,
+		`op: matches, args: ["{inventory[vendor]}", "Dell|HPE"]`:                                    false,
+		`op: matches, args: ["{inventory[vendor]}", "Dell|Dell.*?"]`:                                true,
+		`op: eq, args: ["{item}", 2], loop: [1, 2]`:                                                 true,
+		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: all`:                                  false,
+		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: first`:                                false,
+		`op: eq, args: ["{item}", 2], loop: [1, 2], multiple: last`:                                 true,
+		`op: "!eq", args: ["{item[a]}", 2], loop: {a: 1}`:                                           true,
+		`op: contains, args: ["{node.driver_info}", canary]`:                                        false,
+		`op: contains, args: ["{plugin_data[login][password]} {plugin_data}", canary]`:              false,
 	} {
 		s := newSubject()
 		err := apply(t, newEngine("always", new(bytes.Buffer)), s, `[{conditions: [{`+clause+`}], actions: [{op: add-trait, args: [CUSTOM_MET]}]}]`)
@@ -121,6 +131,16 @@ func TestActions(t *testing.T) {
 	}
 }
 
+func TestAnActionWritesAnUnresolvedReferenceAsWritten(t *testing.T) {
+	for _, template := range []string{"{inventory.cpu.count}", "{{{inventory[vendor]} {inventory[absent]}", "{node.name.__class__}"} {
+		s, log := newSubject(), new(bytes.Buffer)
+		err := apply(t, newEngine("always", log), s, fmt.Sprintf(`[{actions: [{op: set-attribute, args: [/extra/a, %q], loop: [1, 2]}]}]`, template))
+		if got := s.Node.Extra.Text("a"); err != nil || got != template || strings.Count(log.String(), "refers to nothing") != 1 {
+			t.Errorf("%s: wrote %s, %v; the log has %s", template, got, err, log)
+		}
+	}
+}
+
 func TestOnlyTheOptionRevealsSecrets(t *testing.T) {
 	for _, mask := range []string{"always", "sensitive", "never"} {
 		for _, sensitive := range []bool{false, true} {
@@ -147,7 +167,6 @@ func TestFailures(t *testing.T) {
 	many := "[" + strings.Repeat("1,", maxLoop) + "]"
 	for rule, want := range map[string]string{
 		`actions: [{op: fail, args: ["no {inventory[vendor]}"]}]`:                                                  "built-in-1, action 1: no Dell Inc.",
-		`actions: [{op: set-attribute, args: [/extra/a, "{inventory[absent]}"]}]`:                                  "{inventory[absent]} does not exist",
 		`actions: [{op: set-attribute, args: ["/{item}", x], loop: [provision_state]}]`:                            "cannot set the field provision_state",
 		`actions: [{op: extend-attribute, args: [/driver_info/ipmi_username, x]}]`:                                 "not a list",
 		`actions: [{op: set-plugin-data, args: [login.password.x, x]}]`:                                            "not an object",
@@ -180,7 +199,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		`actions: [{op: fail, args: {msg: x, why: y}}]`:             `"why" is unknown`,
 		`actions: [{op: api-call, args: {url: x}}]`:                 "not supported",
 		`actions: [{op: log, args: ["{item}"]}]`:                    "with a loop",
-		`actions: [{op: log, args: ["{node.name.__class__}"]}]`:     "a reference must",
+		`actions: [{op: log, args: ["{node.name!r}"]}]`:             "a reference must",
 		`actions: [{op: log, args: ["{inventory[a]:>999999999}"]}]`: "a reference must",
 		`actions: [{op: log, args: [x], loop: x}]`:                  "loop must",
 		`actions: [{op: log, args: [x], loop: [` + strings.Repeat("1,", maxLoop+1) + `]}]`:     "at most 256",

@@ -15,11 +15,14 @@ type piece struct {
 	// root is empty for plain text.
 	root string
 	keys []string
+	// dotted marks one such as {inventory.cpu}. In Ironic only a node has
+	// attributes, so it is valid but never resolves.
+	dotted bool
 }
 
 var (
 	referenceStart = regexp.MustCompile(`^\{(node|inventory|plugin_data|item)[.\[}!:]`)
-	wholeReference = regexp.MustCompile(`^\{(?:(node)\.(\w+)|(inventory|plugin_data|item))((?:\[[^\[\]]+\])*)\}`)
+	wholeReference = regexp.MustCompile(`^\{(?:(node)(?:\.(\w+)|\[(\w+)\])|(inventory|plugin_data|item))((?:\[[^\[\]]+\])*)(\.\w+(?:\.\w+|\[[^\[\]]+\])*)?\}`)
 	errReference   = errors.New("a reference must look like {node.field[key]}, {inventory[key]}, {plugin_data[key]} or {item[key]}, without a conversion or format")
 )
 
@@ -45,12 +48,12 @@ func parseTemplate(template string) ([]piece, error) {
 			if m == nil {
 				return nil, errReference
 			}
-			keys := strings.FieldsFunc(m[4], func(r rune) bool { return r == '[' || r == ']' })
-			if m[2] != "" {
-				keys = slices.Insert(keys, 0, m[2])
+			keys := strings.FieldsFunc(m[5], func(r rune) bool { return r == '[' || r == ']' })
+			if field := m[2] + m[3]; field != "" {
+				keys = slices.Insert(keys, 0, field)
 			}
 			flush()
-			pieces, rest = append(pieces, piece{m[0], m[1] + m[3], keys}), rest[len(m[0]):]
+			pieces, rest = append(pieces, piece{m[0], m[1] + m[4], keys, m[6] != ""}), rest[len(m[0]):]
 		default:
 			if rest[0] == '{' {
 				unmatched++
