@@ -74,7 +74,7 @@ func (f *Flows) agentPayloadFor(method bootMethod, info model.Object, work lifec
 		Ramdisk: cmp.Or(info.Text("deploy_ramdisk"), c.DeployRamdisks[arch], c.DeployRamdisk),
 		ISO:     info.Text("deploy_iso"),
 	}
-	params := []string{f.kernelParams(info), f.AgentParams()}
+	params := []string{f.kernelParams(method, info), f.AgentParams()}
 	switch work {
 	case lifecycle.RescueWork:
 		kernel := cmp.Or(info.Text("rescue_kernel"), c.RescueKernels[arch], c.RescueKernel)
@@ -111,11 +111,15 @@ func (f *Flows) instancePayload(m *machine.Machine) (model.Payload, error) {
 	case p.ISO == "" && (p.Kernel == "" || p.Ramdisk == ""):
 		return p, model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and ramdisk, or boot_iso")
 	}
-	return f.completePayload(method, p, "root=/dev/ram0", f.kernelParams(m.Target.Info.Merge(info)), info.Text("ramdisk_kernel_arguments"))
+	return f.completePayload(method, p, "root=/dev/ram0", f.kernelParams(method, m.Target.Info.Merge(info)), info.Text("ramdisk_kernel_arguments"))
 }
 
-func (f *Flows) kernelParams(info model.Object) string {
-	return strings.ReplaceAll(cmp.Or(info.Text("kernel_append_params"), "%default%"), "%default%", f.Config.PXE.KernelParams)
+func (f *Flows) kernelParams(method bootMethod, info model.Object) string {
+	configured := f.Config.PXE.KernelParams
+	if method.image {
+		configured = cmp.Or(f.Config.Redfish.KernelParams, configured)
+	}
+	return strings.ReplaceAll(cmp.Or(info.Text("kernel_append_params"), "%default%"), "%default%", configured)
 }
 
 // completePayload checks all that a boot needs. A file that p does not name is the agent's.

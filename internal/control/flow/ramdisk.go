@@ -173,6 +173,9 @@ func (j *job) leaveRamdisk(ctx context.Context) ([]engine.Phase, error) {
 			return nil
 		})}, nil
 	}
+	if j.Op.Work == lifecycle.InspectWork && !j.Config.Inspector.PowerOff {
+		return []engine.Phase{logs, j.dismissAgent()}, nil
+	}
 	stop, err := j.stopRamdisk(ctx)
 	return append([]engine.Phase{logs, j.dismissAgent()}, stop...), err
 }

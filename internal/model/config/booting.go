@@ -23,7 +23,7 @@ type BootFiles struct {
 
 // PXE is the group [pxe].
 type PXE struct {
-	KernelParams     string        `option:"kernel_append_params" default:"nofb vga=normal" doc:"Kernel parameters for the ramdisk. A node's own value may include them as %default%."`
+	KernelParams     string        `option:"kernel_append_params" alias:"pxe_append_params" default:"nofb vga=normal" doc:"Kernel parameters for the ramdisk. A node's own value may include them as %default%."`
 	BootRetryTimeout time.Duration `option:"boot_retry_timeout" doc:"Restart a machine, up to twice, whose agent has not got its token after this long; 0 turns that off."`
 	CacheMiB         int           `option:"image_cache_size" default:"20480" doc:"The MiB of Glance's images to keep. Those used within the hour stay, even beyond that."`
 	CacheMinutes     int           `option:"image_cache_ttl" default:"10080" doc:"After this many minutes unused, one is removed at the next download."`

@@ -51,10 +51,15 @@ func Check(files, environment []string, extensions ...any) (*Config, []Finding, 
 			return nil
 		}
 		f := Finding{origin, o.String(), Honoured, o.shown(value), o.tag.Get("doc")}
+		if l.outranked(o, origin, group, name) {
+			f.Option, f.Verdict, f.Reason = "["+group+"]"+name, Ignored, "The file also has its current name, "+o.String()+"."
+			findings = append(findings, f)
+			return nil
+		}
 		if err := o.set(value); err != nil {
-			f.Verdict, f.Reason = Refused, model.Redact(err.Error())+"."
-		} else if variable := reference.FindString(strings.ReplaceAll(f.Value, "$default_hooks", "")); variable != "" {
-			f.Verdict, f.Reason = Unsupported, fmt.Sprintf("Ingot does not expand %s. Write the value out.", variable)
+			f.Verdict, f.Reason = Refused, strings.TrimSpace(model.Redact(err.Error())+". "+o.doubt(value))
+		} else if doubt := o.doubt(value); doubt != "" {
+			f.Verdict, f.Reason = Unsupported, doubt
 		}
 		if i, again := last[f.Option]; again && !o.gathers() && findings[i].Verdict != Refused {
 			findings[i].Verdict, findings[i].Reason = Ignored, "A later value, in "+origin+", replaces this one."
@@ -72,10 +77,27 @@ func Check(files, environment []string, extensions ...any) (*Config, []Finding, 
 func (l *loader) unknown(origin, group, name, value string) Finding {
 	f := Finding{Origin: origin, Option: "[" + group + "]" + name, Verdict: Refused, Reason: unenforced(group, name, value)}
 	if f.Reason == "" {
-		f.Verdict, f.Reason = foreign(group, name)
-		f.Reason += l.suggest(group, name)
+		f.Verdict, f.Reason = foreign(group, name, value)
+	}
+	if f.Reason == "" {
+		f.Verdict, f.Reason = Unsupported, "Ingot has no such option, so it has no effect."+l.suggest(group, name)
 	}
 	return f
+}
+
+// doubt says why a value is likely not read as its writer meant, or returns "".
+func (o option) doubt(value string) string {
+	value, shown := strings.TrimSpace(value), o.shown(value)
+	if unseen := invisible.FindString(value); unseen != "" {
+		return fmt.Sprintf("The value has a no-break space or another invisible character (%U), which is not read as a space. Type the value again.", []rune(unseen)[0])
+	}
+	if mark := trailingComment.FindStringSubmatch(shown); mark != nil && unquote(value) == value {
+		return fmt.Sprintf("The %s and the text after it are part of the value. Put a comment on a line of its own, or the value in quotes.", mark[1])
+	}
+	if variable := reference.FindString(strings.ReplaceAll(shown, "$default_hooks", "")); variable != "" {
+		return fmt.Sprintf("Ingot does not expand %s. Write the value out.", variable)
+	}
+	return ""
 }
 
 // gathers reports whether a repeated option adds to its value.
@@ -85,7 +107,9 @@ func (o option) gathers() bool {
 
 var (
 	// reference is how one of Ironic's options takes the value of another.
-	reference = regexp.MustCompile(`\$\{?[A-Za-z_][\w.]*\}?`)
+	reference       = regexp.MustCompile(`\$\{?[A-Za-z_][\w.]*\}?`)
+	trailingComment = regexp.MustCompile(`(?:^|[ \t])([#;])`)
+	invisible       = regexp.MustCompile(`[\x{a0}\x{1680}\x{2000}-\x{200a}\x{202f}\x{205f}\x{3000}\p{Cf}]`)
 	// login is greedy, since a password may hold any character.
 	login     = regexp.MustCompile(`(?s)://.*@`)
 	parameter = regexp.MustCompile(`[\w.-]+=("[^"]*"|\S+)`)

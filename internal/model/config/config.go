@@ -66,7 +66,7 @@ type Policy struct {
 
 // Database is the group [database].
 type Database struct {
-	Connection string `option:"connection" doc:"sqlite:///PATH or postgres://..., as --database. Default: SQLite in the data folder."`
+	Connection string `option:"connection" alias:"database.sql_connection,DEFAULT.sql_connection,sql.connection" doc:"sqlite:///PATH or postgres://..., as --database. Default: SQLite in the data folder."`
 }
 
 // Conductor is the group [conductor].
@@ -119,8 +119,8 @@ type IPMI struct {
 
 // SensorData is the group [sensor_data].
 type SensorData struct {
-	Enabled  bool          `option:"send_sensor_data" default:"true" doc:"Read each BMC's sensors."`
-	Interval time.Duration `option:"interval" default:"600" min:"1" doc:"How often."`
+	Enabled  bool          `option:"send_sensor_data" alias:"conductor.send_sensor_data" default:"true" doc:"Read each BMC's sensors."`
+	Interval time.Duration `option:"interval" alias:"conductor.send_sensor_data_interval" default:"600" min:"1" doc:"How often."`
 }
 
 // Fake is the group [fake]: how long each call to fake hardware takes.

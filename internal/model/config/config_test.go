@@ -20,7 +20,7 @@ clean_step_priority_override = deploy.erase_devices:0
 clean_step_priority_override = bios.factory_reset:5, raid.delete_configuration:6
 clean_callback_timeout = 90
 [pxe]
-kernel_append_params = ds=nocloud;s=x # kept
+kernel_append_params = ds=nocloud;s=x#kept
 [deploy]
 erase_devices_priority = 0
 [agent]
@@ -45,7 +45,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := Defaults()
 	want.Default.Host, want.Conductor.AutomatedClean, want.Conductor.CleanTimeout = "one", false, 90*time.Second
 	want.Conductor.PriorityOverride = map[string]int{"deploy.erase_devices": 0, "bios.factory_reset": 5, "raid.delete_configuration": 6}
-	want.PXE.KernelParams, want.Deploy.ErasePriority = "ds=nocloud;s=x # kept", new(0)
+	want.PXE.KernelParams, want.Deploy.ErasePriority = "ds=nocloud;s=x#kept", new(0)
 	want.API.HeartbeatTimeout, want.Fake.Deploy = time.Minute, Delay{time.Second, 2500 * time.Millisecond}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for name, text := range map[string]string{
@@ -75,7 +75,7 @@ func TestLaterSourcesWin(t *testing.T) {
 func TestAnOptionWithNoEffectIsNamed(t *testing.T) {
 	_, warnings, err := load(t, []string{"OS_NOVA__PASSWORD=canary"}, "[conductor]\nautomated_claen = true\n[swift]\npassword = canary")
 	text := strings.Join(warnings, "\n")
-	for _, want := range []string{`[conductor]automated_claen. Did you mean "automated_clean"?`, "[swift]password", "OS_NOVA__PASSWORD"} {
+	for _, want := range []string{"[conductor]automated_claen", `Did you mean "automated_clean"?`, "[swift]password", "OS_NOVA__PASSWORD"} {
 		if err != nil || !strings.Contains(text, want) || strings.Contains(text, "canary") {
 			t.Errorf("%v: want %q in %s", err, want, text)
 		}

@@ -2,11 +2,14 @@ package config
 
 import (
 	"path"
+	"strconv"
 	"strings"
+
+	"github.com/ingot-metal/ingot/internal/model"
 )
 
 // foreignOptions explains the options of Ironic that Ingot lacks. Each line has
-// patterns of group.option, and the first that matches counts.
+// patterns of group.option or group.option=value, and the first that matches counts.
 var foreignOptions = []struct {
 	patterns string
 	verdict  Verdict
@@ -22,6 +25,22 @@ var foreignOptions = []struct {
 		Ignored, "Work wakes when it is due, and [ingot]lease_time says when a server counts as dead."},
 	{`conductor.node_locked_retry_*`, Ignored, "[ingot]lock_wait says how long a request waits for a lock."},
 	{`database.*`, Ignored, "Ingot tunes its own connections."},
+	{`default.default_deploy_interface=direct default.default_inspect_interface=agent`, Ignored, "That is the default of Ingot's hardware types."},
+	{`nova.send_power_notifications=false *.use_swift=false deploy.configdrive_use_object_store=false conductor.configdrive_use_swift=false
+		inspector.force_dhcp=false deploy.default_boot_option=local deploy.ramdisk_image_download_source=http`, Ignored, "Ingot always works that way."},
+	{`default.autodetect_deploy_interfaces`, Unsupported, "Ingot does not have the deploy interface autodetect."},
+	{`default.isolinux_bin default.grub_config_path default.ldlinux_c32 default.esp_image conductor.bootloader conductor.bootloader_by_arch`,
+		Ignored, "Ingot builds its ISO images from the loaders on its own host."},
+	{`agent.max_command_attempts ipmi.use_ipmitool_retries`, Ignored, "Ingot has its own rules for when a request is safe to send again."},
+	{`agent.api_ca_file`, Ignored, "Agents reach Ingot at [netboot]agent_port, which has a certificate of its own."},
+	{`conductor.node_history`, Ignored, "Ingot always keeps a history, of up to [conductor]node_history_max_entries."},
+	{`conductor.disable_deep_image_inspection`, Ignored, "The agent checks an image as it writes it, and the server does not."},
+	{`inspector.require_managed_boot`, Ignored, "Ingot always boots the machine that it inspects."},
+	{`pxe.enable_netboot_fallback pxe.ipxe_fallback_script pxe.ipxe_config_template`,
+		Ignored, "Ingot writes its own boot scripts, and boots unknown machines if [auto_discovery]enabled is set."},
+	{`sensor_data.workers sensor_data.wait_timeout conductor.send_sensor_data_workers conductor.send_sensor_data_wait_timeout`,
+		Ignored, "Ingot has no pool of workers for sensors, and each call to a BMC has its own time limit."},
+	{`oci.authentication_config`, Unsupported, "Give a registry's login in the node's image_pull_secret."},
 	{`default.default_*_interface`, Unsupported, "Each hardware type has fixed defaults. Name the interface on each new node."},
 	{`default.my_ip default.my_ipv6 service_catalog.* deploy.http_url pxe.tftp_server`,
 		Ignored, "Machines reach Ingot at the address of [netboot]dhcp_interface or [netboot]boot_address."},
@@ -48,13 +67,19 @@ var foreignOptions = []struct {
 	{`metrics.* metrics_statsd.* healthcheck.*`, Ignored, "Ingot always serves /metrics and /healthcheck."},
 }
 
-func foreign(group, name string) (Verdict, string) {
+// foreign gives no reason for an option that it does not know.
+func foreign(group, name, value string) (Verdict, string) {
+	value = unquote(strings.TrimSpace(value))
+	if on, err := model.ParseBool(value); err == nil {
+		value = strconv.FormatBool(on)
+	}
 	for _, line := range foreignOptions {
 		for pattern := range strings.FieldsSeq(line.patterns) {
-			if matches, _ := path.Match(pattern, strings.ToLower(group)+"."+name); matches {
+			pattern, only, _ := strings.Cut(pattern, "=")
+			if matches, _ := path.Match(pattern, strings.ToLower(group)+"."+name); matches && (only == "" || only == value) {
 				return line.verdict, line.reason
 			}
 		}
 	}
-	return Unsupported, "Ingot has no such option, so it has no effect."
+	return Unsupported, ""
 }

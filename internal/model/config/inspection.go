@@ -14,6 +14,7 @@ type Inspector struct {
 	AddPorts         string   `option:"add_ports" default:"pxe" choices:"all,active,pxe,disabled" doc:"Which of the NICs found get a port."`
 	KeepPorts        string   `option:"keep_ports" default:"all" choices:"all,present,added" doc:"Which of a node's ports outlast an inspection."`
 	UpdatePXEEnabled bool     `option:"update_pxe_enabled" default:"true" doc:"Leave pxe_enabled set only on the port that the machine booted from."`
+	PowerOff         bool     `option:"power_off" default:"true" doc:"Power a machine off after the agent has inspected it. Fast track leaves it on in any case."`
 	ExtraParams      string   `option:"extra_kernel_params" doc:"More kernel parameters for an inspection."`
 	DefaultHooks     []string `option:"default_hooks" default:"ramdisk-error,validate-interfaces,ports,architecture,cpus,memory,root-device,boot-mode" doc:"What $default_hooks stands for in hooks."`
 	Hooks            []string `option:"hooks" default:"$default_hooks" doc:"The hooks that process inspection data, in order."`

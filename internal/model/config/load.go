@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"gopkg.in/ini.v1"
 
 	"github.com/ingot-metal/ingot/internal/model"
@@ -19,7 +20,8 @@ import (
 const maxFileSize = 4 << 20
 
 // Load applies the files in order, then the environment. It returns a warning
-// for each option that Ingot does not act on, and fails if that is a restriction.
+// for each option that asks for what Ingot does not do, and one for all that it
+// does not need. It fails on a restriction that Ingot does not enforce.
 // For the extensions, see Defaults.
 func Load(files, environment []string, extensions ...any) (c *Config, warnings []string, err error) {
 	l := newLoader(extensions...)
@@ -32,6 +34,9 @@ func Load(files, environment []string, extensions ...any) (c *Config, warnings [
 	}
 	if err := errors.Join(append(refusals, l.settle(files))...); err != nil {
 		return nil, nil, err
+	}
+	if l.needless != nil {
+		l.warnings = append(l.warnings, "Ingot does not need these options, and `ingot config check` says why: "+strings.Join(l.needless, ", "))
 	}
 	return l.config, l.warnings, nil
 }
@@ -67,6 +72,10 @@ type loader struct {
 	config   *Config
 	options  []option
 	warnings []string
+	// needless lists the options that have no job in Ingot.
+	needless []string
+	// setIn holds where each option was last set by its current name.
+	setIn map[string]string
 	// refusals holds the restrictions that Ingot cannot enforce, by option.
 	refusals map[string]error
 	// namesKeystone and namesUserFile are signs that logins are wanted.
@@ -75,7 +84,7 @@ type loader struct {
 
 func newLoader(extensions ...any) *loader {
 	c := Defaults(extensions...)
-	return &loader{config: c, options: c.options(), refusals: map[string]error{}}
+	return &loader{config: c, options: c.options(), refusals: map[string]error{}, setIn: map[string]string{}}
 }
 
 func readFile(path string) ([]byte, error) {
@@ -143,40 +152,74 @@ func syntaxError(text string, err error) error {
 }
 
 func (l *loader) find(group, name string) (option, bool) {
-	i := slices.IndexFunc(l.options, func(o option) bool { return o.is(group, name) })
+	i := slices.IndexFunc(l.options, func(o option) bool { return o.answersTo(group, name) })
 	if i < 0 {
 		return option{}, false
 	}
 	return l.options[i], true
 }
 
+// outranked reports whether an option comes under an older name, in a file that
+// has given its current one. As in Ironic, their order there does not matter.
+func (l *loader) outranked(o option, origin, group, name string) bool {
+	if o.is(group, name) {
+		l.setIn[o.String()] = origin
+		return false
+	}
+	return l.setIn[o.String()] == origin
+}
+
+// suggest offers only what is a slip away, since a name that is further off is
+// more likely another of Ironic's.
 func (l *loader) suggest(group, name string) string {
-	var known []string
+	var near []string
 	for _, o := range l.options {
-		if strings.EqualFold(o.group, group) {
-			known = append(known, o.name)
+		if strings.EqualFold(o.group, group) && levenshtein.ComputeDistance(model.Shorten(name, 80), o.name) <= typos {
+			near = append(near, o.name)
 		}
 	}
-	return model.Suggest(name, known)
+	return model.Suggest(name, near)
 }
 
 func (l *loader) set(origin, group, name, value string) error {
 	l.note(group, name)
-	if o, known := l.find(group, name); known {
-		if err := o.set(value); err != nil {
-			return fmt.Errorf("%s: %w", o, err)
-		}
+	o, known := l.find(group, name)
+	if !known {
+		l.setUnknown(l.unknown(origin, group, name, value))
 		return nil
 	}
-	// A later value may lift a restriction.
-	option := strings.ToLower(group) + "." + name
-	delete(l.refusals, option)
-	if reason := unenforced(group, name, value); reason != "" {
-		l.refusals[option] = fmt.Errorf("%s: [%s]%s: %s", origin, group, name, reason)
+	if l.outranked(o, origin, group, name) {
+		return nil
 	}
-	warning := fmt.Sprintf("%s: Ingot does not act on [%s]%s.%s", origin, group, name, l.suggest(group, name))
-	if !slices.Contains(l.warnings, warning) {
-		l.warnings = append(l.warnings, warning)
+	doubt := o.doubt(value)
+	switch err := o.set(value); {
+	case err != nil && doubt != "":
+		return fmt.Errorf("%s: %w. %s", o, err, doubt)
+	case err != nil:
+		return fmt.Errorf("%s: %w", o, err)
+	case doubt != "":
+		l.warnings = appendNew(l.warnings, fmt.Sprintf("%s: %s: %s", origin, o, doubt))
 	}
 	return nil
+}
+
+func (l *loader) setUnknown(f Finding) {
+	// A later value may lift a restriction.
+	option := strings.ToLower(f.Option)
+	delete(l.refusals, option)
+	switch f.Verdict {
+	case Refused:
+		l.refusals[option] = fmt.Errorf("%s: %s: %s", f.Origin, f.Option, f.Reason)
+	case Ignored:
+		l.needless = appendNew(l.needless, f.Option)
+	default:
+		l.warnings = appendNew(l.warnings, fmt.Sprintf("%s: Ingot does not act on %s. %s", f.Origin, f.Option, f.Reason))
+	}
+}
+
+func appendNew(texts []string, text string) []string {
+	if slices.Contains(texts, text) {
+		return texts
+	}
+	return append(texts, text)
 }

@@ -24,15 +24,15 @@ type CloudDefaults struct {
 
 // Login says how to log in to Keystone.
 type Login struct {
-	AuthType          string `option:"auth_type" choices:"password,v3password,v3applicationcredential,none" doc:"The kind of login. Default: password, if auth_url is set."`
+	AuthType          string `option:"auth_type" alias:"auth_plugin" choices:"password,v3password,v3applicationcredential,none" doc:"The kind of login. Default: password, if auth_url is set."`
 	AuthURL           string `option:"auth_url" doc:"Keystone's URL."`
-	Username          string `option:"username" doc:"The user's name."`
+	Username          string `option:"username" alias:"user_name" doc:"The user's name."`
 	UserID            string `option:"user_id" doc:"Or its ID."`
 	Password          string `option:"password" doc:"Its password."`
 	UserDomainName    string `option:"user_domain_name" doc:"Its domain. Default: the one with the ID default."`
 	UserDomainID      string `option:"user_domain_id" doc:"Or that domain's ID."`
-	ProjectName       string `option:"project_name" doc:"The project to log in to."`
-	ProjectID         string `option:"project_id" doc:"Or its ID."`
+	ProjectName       string `option:"project_name" alias:"tenant_name" doc:"The project to log in to."`
+	ProjectID         string `option:"project_id" alias:"tenant_id" doc:"Or its ID."`
 	ProjectDomainName string `option:"project_domain_name" doc:"Its domain. Default: the one with the ID default."`
 	ProjectDomainID   string `option:"project_domain_id" doc:"Or that domain's ID."`
 	SystemScope       string `option:"system_scope" doc:"all, to log in to the system in place of a project."`
@@ -72,8 +72,8 @@ type Keystone struct {
 // Neutron is the group [neutron].
 type Neutron struct {
 	Service
-	Cleaning           string   `option:"cleaning_network" doc:"The name or UUID of the network on which the agent cleans. The key of this name in driver_info overrides it."`
-	Provisioning       string   `option:"provisioning_network" doc:"The same for a deploy."`
+	Cleaning           string   `option:"cleaning_network" alias:"cleaning_network_uuid" doc:"The name or UUID of the network on which the agent cleans. The key of this name in driver_info overrides it."`
+	Provisioning       string   `option:"provisioning_network" alias:"provisioning_network_uuid" doc:"The same for a deploy."`
 	Rescuing           string   `option:"rescuing_network" doc:"The same for the start of a rescue."`
 	Servicing          string   `option:"servicing_network" doc:"The same for a service."`
 	Inspection         string   `option:"inspection_network" doc:"The same for an inspection."`

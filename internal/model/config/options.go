@@ -63,7 +63,24 @@ func membersOf(group string, members reflect.Value) []option {
 }
 
 func (o option) is(group, name string) bool {
-	return strings.EqualFold(o.group+"."+o.name, group+"."+name) || strings.EqualFold(o.tag.Get("alias"), group+"."+name)
+	return strings.EqualFold(o.String(), "["+group+"]"+name)
+}
+
+// aliases returns the option's older names. One without a group is in its own.
+func (o option) aliases() []option {
+	var all []option
+	for _, alias := range list(o.tag.Get("alias")) {
+		group, name, elsewhere := strings.Cut(alias, ".")
+		if !elsewhere {
+			group, name = o.group, alias
+		}
+		all = append(all, option{group: group, name: name})
+	}
+	return all
+}
+
+func (o option) answersTo(group, name string) bool {
+	return o.is(group, name) || slices.ContainsFunc(o.aliases(), func(alias option) bool { return alias.is(group, name) })
 }
 
 // Defaults returns the settings that hold when nothing is configured.
@@ -237,8 +254,8 @@ func Reference(extensions ...any) string {
 		if choices := o.tag.Get("choices"); choices != "" {
 			doc += " One of " + model.Join(list(choices)) + "."
 		}
-		if aliasGroup, alias, ok := strings.Cut(o.tag.Get("alias"), "."); ok {
-			doc += " Also `[" + aliasGroup + "]" + alias + "`."
+		for _, alias := range o.aliases() {
+			doc += " Also `" + alias.String() + "`."
 		}
 		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", o.name, fallback, doc)
 	}

@@ -8,6 +8,7 @@ type Redfish struct {
 	VerifyCA                string        `option:"verify_ca" doc:"A file or folder of authorities to trust for BMCs. Default: the system's."`
 	TLSMinimumVersion       string        `option:"tls_minimum_version" default:"1.2" choices:"1.1,1.2,1.3" doc:"The oldest TLS to accept from a BMC."`
 	TLSCiphers              string        `option:"tls_ciphers" doc:"The ciphers to offer a BMC, in OpenSSL's syntax, unless driver_info.redfish_tls_ciphers says. Default: those with forward secrecy."`
+	KernelParams            string        `option:"kernel_append_params" doc:"Kernel parameters for a ramdisk that is booted from an ISO. Default: [pxe]kernel_append_params."`
 	ConnectionAttempts      int           `option:"connection_attempts" default:"3" min:"1" doc:"How often to try to connect."`
 	ConnectionRetryInterval time.Duration `option:"connection_retry_interval" default:"2" min:"0.001" doc:"The pause between those attempts."`
 	ConnectTimeout          time.Duration `option:"connect_timeout" default:"10" min:"0.001" doc:"How long one attempt may take."`

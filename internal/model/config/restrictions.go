@@ -122,9 +122,11 @@ func unenforced(group, name, value string) string {
 	return ""
 }
 
+// typos is how many letters may be wrong in a misspelt name.
+const typos = 2
+
 // meantGuard finds the restricting option of which key is a misspelling, in its group or its name.
 func meantGuard(key, name string) string {
-	const typos = 2
 	guards := slices.Concat(guardOptions, slices.Sorted(maps.Keys(restrictions)))
 	for _, kind := range model.InterfaceKinds() {
 		guards = append(guards, "default.enabled_"+string(kind)+"_interfaces")
