@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"path"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -38,6 +39,10 @@ func (a *Agent) burnInSteps() []step {
 		a.burnInStep("burnin_cpu", "cpu", both, burnInCPU, map[string]string{"timeout": timeout, "cpu": workers}),
 		a.burnInStep("burnin_memory", "vm", both, a.burnInMemory, map[string]string{
 			"timeout": timeout, "vm": workers, "vm-bytes": "How much to test in all, as 512m or a share of the free memory; 98%.",
+		}),
+		a.burnInStep("burnin_gpu", "gpu", both, burnInGPUs, map[string]string{
+			"timeout": timeout, "memory": "How much of each GPU's memory to use, in MB or as a share; 95%.",
+			"count": "How many GPUs there must be; by default any number.", "install_dir": "The ramdisk's folder with gpu-burn; /opt/gpu-burn.",
 		}),
 		// It destroys data, so servicing does not have it.
 		a.burnInStep("burnin_disk", "fio_disk", both[:1], a.burnInDisks, map[string]string{
@@ -123,6 +128,24 @@ func burnInCPU(ctx context.Context, c *burnInCall) (any, error) {
 		return nil, c.err
 	}
 	return burnin.CPU(ctx, workers, timeout)
+}
+
+var gpuMemory = regexp.MustCompile(`^([1-9]\d{0,8}|([1-9]\d?|100)%)$`)
+
+func burnInGPUs(ctx context.Context, c *burnInCall) (any, error) {
+	test := burnin.GPU{
+		Dir: c.text("install_dir", "/opt/gpu-burn"), Memory: c.text("memory", "95%"),
+		Runtime: c.seconds("timeout", 86400, 1), Count: c.number("count", 0, 0, maxBurnInWorkers),
+	}
+	switch {
+	case c.err != nil:
+		return nil, c.err
+	case !gpuMemory.MatchString(test.Memory):
+		return nil, errors.New("memory must be a number of MB, or a share such as 95%")
+	case !path.IsAbs(test.Dir):
+		return nil, errors.New("install_dir must be an absolute path")
+	}
+	return test.Run(ctx)
 }
 
 func (a *Agent) burnInMemory(ctx context.Context, c *burnInCall) (any, error) {

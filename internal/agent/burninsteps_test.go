@@ -58,6 +58,8 @@ func TestBurnInSteps(t *testing.T) {
 		{"burnin_memory", members{"agent_burnin_vm_vm-bytes": "101%"}, "must be like"},
 		{"burnin_network", members{"agent_burnin_fio_network_pairing_backend_url": "zookeeper://z"}, "coordination service is not supported"},
 		{"burnin_network", members{"agent_burnin_fio_network_config": members{"role": "judge", "partner": "p"}}, "writer or reader"},
+		{"burnin_gpu", members{"agent_burnin_gpu_install_dir": t.TempDir()}, "add gpu-burn"},
+		{"burnin_gpu", members{"agent_burnin_gpu_memory": "-d"}, "memory must be"},
 		{"erase_pstore", nil, "not running in Ingot's ramdisk"},
 	} {
 		wantFailure(t, m.step(proto.Clean, c.step, nil, proto.Node{DriverInfo: toJSON(t, c.info)}), c.want)

@@ -31,7 +31,7 @@ type stepCall struct {
 
 // steps lists the agent's own.
 func (a *Agent) steps(kind proto.StepKind) []step {
-	all := slices.Concat(a.eraseSteps(), []step{a.pstoreStep()}, a.burnInSteps(), a.imageSteps())
+	all := slices.Concat(a.eraseSteps(), []step{a.pstoreStep(), a.injectStep()}, a.burnInSteps(), a.imageSteps())
 	return slices.DeleteFunc(all, func(s step) bool { return !slices.Contains(s.kinds, kind) })
 }
 

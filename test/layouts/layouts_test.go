@@ -4,6 +4,7 @@ package layouts
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -20,6 +21,12 @@ import (
 )
 
 const gib = 1024 * disk.MiB
+
+func injectMOTD(content string) client.Step {
+	inject := step("deploy.inject_files", model.Object(fmt.Sprintf(`{"files": [{"path": "/etc/motd", "content": %q, "mode": 420}]}`, content)))
+	inject.Priority = new(70)
+	return inject
+}
 
 // The disk has 4K sectors, and the image is a compressed file on the server.
 func TestPartitionImage(t *testing.T) {
@@ -39,7 +46,11 @@ func TestPartitionImage(t *testing.T) {
 	b.set(true, "instance_info", "preserve_ephemeral")
 	cleanEntries := step("deploy.clean_uefi_nvram", `{"match_patterns":null}`)
 	cleanEntries.Priority = new(90)
-	b.deploy(client.ProvisionRequest{Target: lifecycle.Rebuild, DeploySteps: []client.Step{cleanEntries}}, append(expected, "ephemeral has seen 2 boots")...)
+	download, err := b.lab.Images.Add(dt.File(t, []byte(motd+", and a download")))
+	dt.Must(t, err)
+	injected := injectMOTD(download.URL)
+	b.deploy(client.ProvisionRequest{Target: lifecycle.Rebuild, DeploySteps: []client.Step{cleanEntries, injected}},
+		append(expected, "ephemeral has seen 2 boots", "and a download")...)
 
 	var history model.Object
 	dt.Must(t, b.api.Do(t.Context(), http.MethodGet, client.NodePath(b.Name)+"/history?detail=true", nil, &history))
@@ -69,7 +80,8 @@ func TestSoftwareRAIDRoot(t *testing.T) {
 	// Cleaning formats both disks whole, and the arrays must still be there afterwards.
 	b.do(client.ProvisionRequest{Target: lifecycle.Provide}, lifecycle.Available)
 	esp := "array esp holds tenant, with its label and UUID"
-	b.deploy(client.ProvisionRequest{Target: lifecycle.Deploy},
+	injected := injectMOTD(base64.StdEncoding.EncodeToString([]byte(motd + ", and from a step")))
+	b.deploy(client.ProvisionRequest{Target: lifecycle.Deploy, DeploySteps: []client.Step{injected}}, "and from a step",
 		`"Tenant (RAID, part`, "root on /dev/md", "array system: raid1 of 2", "array scratch: raid0 of 2", "array esp: raid1 of 2", esp)
 
 	dt.Must(t, b.PowerOff())
