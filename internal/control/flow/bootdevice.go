@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/ingot-metal/ingot/internal/boot/netboot"
 	"github.com/ingot-metal/ingot/internal/control/machine"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
 // bootFromPayload makes the next boot load the node's payload, if it has one. It
@@ -28,7 +30,44 @@ func (j *job) bootFromPayload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.setBootDevice(ctx, device, !boot.InRamdisk)
+	return j.chooseBootDevice(ctx, device, !boot.InRamdisk)
+}
+
+// forcedPersistence reads driver_info.force_persistent_boot_device. It returns
+// nil if that leaves the choice to Ingot.
+func forcedPersistence(info model.Object) (*bool, error) {
+	const key = "force_persistent_boot_device"
+	switch strings.ToLower(info.Text(key)) {
+	case "", "default":
+		return nil, nil
+	case "always":
+		return new(true), nil
+	case "never":
+		return new(false), nil
+	}
+	// It was a boolean once, of which only true had an effect.
+	switch on, err := info.Bool(key, false); {
+	case err != nil:
+		return nil, model.Invalid.Errorf("driver_info.%s must be Always, Never or Default", key)
+	case on:
+		return new(true), nil
+	}
+	return nil, nil
+}
+
+// chooseBootDevice sets a device for as long as usual, unless the node says otherwise.
+func (j *job) chooseBootDevice(ctx context.Context, device model.BootDevice, persistent bool) error {
+	forced, err := forcedPersistence(j.machine.Target.Info)
+	switch {
+	case err != nil:
+		return err
+	case forced == nil:
+		return j.setBootDevice(ctx, device, persistent)
+	case persistent && !*forced && j.Op.Work == lifecycle.PowerWork:
+		// The instance has had its one boot. An installer must not run again.
+		return nil
+	}
+	return j.setBootDevice(ctx, device, *forced)
 }
 
 func (j *job) attach(ctx context.Context, payload model.Payload) (model.BootDevice, error) {
@@ -93,7 +132,7 @@ func (j *job) bootFromDisk(ctx context.Context) error {
 	if j.machine.Target.BootMode == model.UEFI && j.machine.Quirks().KeepUEFIBootOrder {
 		return nil
 	}
-	return j.setBootDevice(ctx, device, true)
+	return j.chooseBootDevice(ctx, device, true)
 }
 
 // withdrawPayload takes any payload out of the boot path, and returns the

@@ -38,6 +38,9 @@ func bootMethodOf(m *machine.Machine) (bootMethod, error) {
 	if method.Arch == model.ARM {
 		method.Mode = model.UEFI
 	}
+	if _, err := forcedPersistence(m.Target.Info); err != nil {
+		return method, err
+	}
 	b, err := booter(m)
 	if err != nil {
 		return method, err
