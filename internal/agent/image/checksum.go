@@ -94,7 +94,7 @@ func (w Writer) checksumFor(ctx context.Context, info proto.ImageInfo, location 
 	case newHash == nil:
 		return checksum{}, fmt.Errorf("checksum algorithm %q is not supported; use %s", algorithm, strings.Join(slices.Sorted(maps.Keys(algorithms)), ", "))
 	case algorithm == "md5" && !w.AllowMD5:
-		return checksum{}, errors.New("MD5 checksums are turned off; use SHA-256 or SHA-512")
+		return checksum{}, errors.New("MD5 checksums are turned off: they need the server's [agent]allow_md5_checksum; use SHA-256 or SHA-512")
 	case newHash().Size() != len(want):
 		return checksum{}, fmt.Errorf("the checksum has %d digits, and %s has %d", len(value), algorithm, 2*newHash().Size())
 	}

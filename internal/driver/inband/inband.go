@@ -89,6 +89,9 @@ func Image(t *driver.Target, allowMD5 bool) (proto.ImageInfo, error) {
 	if isWeb {
 		image.ID = path.Base(location.Path)
 	}
+	if strings.EqualFold(image.HashAlgo, "md5") && !allowMD5 {
+		return image, model.Invalid.Errorf("instance_info.image_os_hash_algo is md5, which needs [agent]allow_md5_checksum; use SHA-256")
+	}
 	// The server has a local file at hand, and works its checksum out.
 	if image.HashAlgo != "" || !isWeb && image.Checksum == "" {
 		return image, nil
