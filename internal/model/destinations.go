@@ -28,7 +28,7 @@ var deliveries = []delivery{
 		{"redfish_address", sameAddress}, {"redfish_verify_ca", noLessVerified}, {"redfish_tls_minimum_version", noOlderTLS},
 		{"redfish_tls_ciphers", never}, {"redfish_tls_fingerprint", never},
 	}},
-	{[]string{"ipmi_password"}, []route{
+	{[]string{"ipmi_password", "ipmi_hex_kg_key"}, []route{
 		{"ipmi_address", sameAddress},
 		{"ipmi_port", func(before, after string) bool { return before+after == "623" && (before == "" || after == "") }},
 		{"ipmi_protocol_version", func(_, after string) bool { return after != "1.5" }},

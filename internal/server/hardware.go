@@ -34,6 +34,7 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	fixedOrder := driver.Choice{Name: "noop", Interface: manual.Management{}}
 	withIPMI[model.PowerInterface], withIPMI[model.ManagementInterface] = ipmitool, append(ipmitool, fixedOrder)
 	withIPMI[model.ConsoleInterface] = []driver.Choice{{Name: "ipmitool-socat", Interface: overIPMI.Serial()}}
+	withIPMI[model.VendorInterface] = []driver.Choice{{Name: "ipmitool", Interface: overIPMI.VendorInterface()}}
 	// A person works the switch, so the recorded power state is all that there is.
 	byHand := maps.Clone(generic)
 	byHand[model.PowerInterface] = fake.Choices(config.Fake{})[model.PowerInterface]

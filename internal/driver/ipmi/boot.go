@@ -1,6 +1,7 @@
 package ipmi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -116,31 +117,39 @@ func (d *Driver) SetBootDevice(ctx context.Context, t *driver.Target, override d
 	if _, ok := selectors[override.Device]; !ok && override.Device != "" {
 		return model.Unsupported.Errorf("IPMI has no boot device %q", override.Device)
 	}
-	want := newBootFlags(t, override)
 	return d.do(ctx, t, func(ctx context.Context, s *session) error {
-		if s.settings.disableBootTimeout && override.Device != "" {
-			err := s.order(ctx, types.CommandSetSystemBootOptions, optionValidClearing, keepAfterTimeout)
-			if err != nil && !hasCode(err, codeNoSuchOption) {
-				return fmt.Errorf("turning off the boot timeout (ipmi_disable_boot_timeout=false skips this): %w", err)
-			}
+		if !s.settings.forceBootDevice || !override.Persistent {
+			return s.setBootFlags(ctx, t, override)
 		}
-		// Mode, persistence and device go in one request, or BMCs lose one of them.
-		err := s.order(ctx, types.CommandSetSystemBootOptions, optionBootFlags, want.flags, want.selector, 0, 0, 0)
-		if err != nil && !unanswered(err) {
-			return err
-		}
-		got, unreadable := readBootFlags(ctx, s)
-		switch {
-		case unreadable == nil && got == want:
-			return nil
-		case err != nil:
-			return err
-		case unreadable != nil:
-			return fmt.Errorf("reading the boot device back: %w", unreadable)
-		case got.device() != override.Device && got.override() != override:
-			return fmt.Errorf("the BMC accepted the boot device %q but reports %q", override.Device, got.device())
-		}
-		// Some BMCs, ipmi_sim among them, report the device but never its flags.
-		return nil
+		once := driver.BootOverride{Device: override.Device}
+		return cmp.Or(s.setBootFlags(ctx, t, once), driver.ErrBootsOnce)
 	})
+}
+
+func (s *session) setBootFlags(ctx context.Context, t *driver.Target, override driver.BootOverride) error {
+	want := newBootFlags(t, override)
+	if s.settings.disableBootTimeout && override.Device != "" {
+		err := s.order(ctx, types.CommandSetSystemBootOptions, optionValidClearing, keepAfterTimeout)
+		if err != nil && !hasCode(err, codeNoSuchOption) {
+			return fmt.Errorf("turning off the boot timeout (ipmi_disable_boot_timeout=false skips this): %w", err)
+		}
+	}
+	// Mode, persistence and device go in one request, or BMCs lose one of them.
+	err := s.order(ctx, types.CommandSetSystemBootOptions, optionBootFlags, want.flags, want.selector, 0, 0, 0)
+	if err != nil && !unanswered(err) {
+		return err
+	}
+	got, unreadable := readBootFlags(ctx, s)
+	switch {
+	case unreadable == nil && got == want:
+		return nil
+	case err != nil:
+		return err
+	case unreadable != nil:
+		return fmt.Errorf("reading the boot device back: %w", unreadable)
+	case got.device() != override.Device && got.override() != override:
+		return fmt.Errorf("the BMC accepted the boot device %q but reports %q", override.Device, got.device())
+	}
+	// Some BMCs, ipmi_sim among them, report the device but never its flags.
+	return nil
 }

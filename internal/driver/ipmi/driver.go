@@ -50,6 +50,7 @@ var _ interface {
 	driver.Power
 	driver.BootSelector
 	driver.SensorReader
+	driver.VendorReader
 } = (*Driver)(nil)
 
 // New returns a driver. It contacts nothing until it is used.

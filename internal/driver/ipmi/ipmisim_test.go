@@ -1,6 +1,7 @@
 package ipmi
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -21,6 +22,7 @@ startlan 1
   priv_limit admin
   allowed_auths_admin md5
   guid a123456789abcdefa123456789abcdef
+  %s
 endlan
 chassis_control "./chassis"
 startnow false
@@ -44,14 +46,15 @@ set) echo "$3" > "$2"; echo "$2 $3" >> log ;;
 esac
 `
 
-// TestAgainstOpenIPMI meets a BMC that shares no code with the client library.
-func TestAgainstOpenIPMI(t *testing.T) {
-	t.Parallel()
+// startOpenIPMI starts a BMC that shares no code with the client library, with
+// more lines for its LAN and more commands. dir has the log of its chassis.
+func startOpenIPMI(t *testing.T, lan, commands string) (_ *Driver, _ *driver.Target, dir string) {
+	t.Helper()
 	conn, target := listen(t)
-	dir := t.TempDir()
+	dir = t.TempDir()
 	for name, content := range map[string]string{
-		"lan.conf": fmt.Sprintf(simConfig, conn.LocalAddr().(*net.UDPAddr).Port),
-		"bmc.emu":  simCommands, "chassis": simChassis, "power": "0", "boot": "none",
+		"lan.conf": fmt.Sprintf(simConfig, conn.LocalAddr().(*net.UDPAddr).Port, lan),
+		"bmc.emu":  simCommands + commands, "chassis": simChassis, "power": "0", "boot": "none",
 	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
@@ -64,9 +67,15 @@ func TestAgainstOpenIPMI(t *testing.T) {
 	t.Cleanup(func() { _ = sim.Wait() })
 
 	d := newDriver(t, Options{})
-	for tries := 0; read(t, d, target) != nil && tries < 500; tries++ {
+	for tries := 0; errors.Is(read(t, d, target), errUnreachable) && tries < 500; tries++ {
 		time.Sleep(20 * time.Millisecond)
 	}
+	return d, target, dir
+}
+
+func TestAgainstOpenIPMI(t *testing.T) {
+	t.Parallel()
+	d, target, dir := startOpenIPMI(t, "", "")
 	for _, version := range []string{"2.0", "1.5"} {
 		target := with(target, "ipmi_protocol_version", version)
 		must(t, d.SetBootDevice(t.Context(), target, driver.BootOverride{Device: model.BootPXE}))

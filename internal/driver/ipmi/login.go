@@ -117,10 +117,8 @@ func (s *session) login20(ctx context.Context, suite int, wait time.Duration) er
 		// The library would go along with anything, even no encryption.
 		return fmt.Errorf("%w (it answered cipher suite %d with other algorithms)", errSuite, suite)
 	}
-	err = s.step(ctx, wait, func(ctx context.Context) error {
-		_, err := s.client.RAKPMessage1(ctx)
-		return err
-	})
+	h := handshake{offer: offer}
+	err = s.step(ctx, wait, func(ctx context.Context) error { return s.challenge(ctx, &h) })
 	if errors.Is(err, client.ErrRAKPAuthentication) {
 		// Section 13.22: this frees the half-open session. No answer is owed.
 		_ = s.step(ctx, wait/10, func(ctx context.Context) error {
@@ -129,10 +127,7 @@ func (s *session) login20(ctx context.Context, suite int, wait time.Duration) er
 		})
 	}
 	if err == nil {
-		err = s.step(ctx, wait, func(ctx context.Context) error {
-			_, err := s.client.RAKPMessage3(ctx)
-			return err
-		})
+		err = s.step(ctx, wait, func(ctx context.Context) error { return s.prove(ctx, h) })
 	}
 	if err != nil {
 		return explainHandshake(suite, err)

@@ -27,15 +27,16 @@ func TestValidate(t *testing.T) {
 		"ipmi_protocol_version":     {"3.0"},
 		"ipmi_cipher_suite":         {"best"},
 		"ipmi_disable_boot_timeout": {"perhaps"},
+		"ipmi_force_boot_device":    {"perhaps"},
+		"ipmi_hex_kg_key":           {"s3cr", "abc", strings.Repeat("ab", 21)},
+		"ipmi_bridging":             {"triple", "single"},
 	} {
 		equal(t, d.Settings()[key] != "", true)
 		for _, value := range values {
 			fails(t, d.Validate(with(good, key, value)), model.Invalid, key)
 		}
 	}
-	for key, value := range map[string]any{"ipmi_bridging": "single", "ipmi_hex_kg_key": "s3cr", "ipmi_force_boot_device": true, "ipmi_cipher_suite": 0} {
-		fails(t, d.Validate(with(good, key, value)), model.Unsupported, key)
-	}
+	fails(t, d.Validate(with(good, "ipmi_cipher_suite", 0)), model.Unsupported, "ipmi_cipher_suite")
 }
 
 func FuzzAddress(f *testing.F) {

@@ -131,6 +131,10 @@ func startQuirky(t *testing.T, play script, suites ...types.CipherSuiteID) *quir
 		})
 	})
 	handlers.RegisterAllHandlers(registry)
+	// It forwards nothing by itself.
+	registry.RegisterFunc(types.CommandSendMessage, func(context.Context, *handlers.HandlerContext, []byte) ([]byte, types.CompletionCode, error) {
+		return nil, codeInvalidCommand, nil
+	})
 	go func() { _ = server.NewServer(state, q, server.WithHandlerRegistry(registry)).Serve(t.Context()) }()
 	return q
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/ingot-metal/ingot/internal/driver"
@@ -39,7 +38,7 @@ var quantities = map[types.SensorUnitType]struct{ kind, unit string }{
 }
 
 // Sensors implements driver.SensorReader. It reads the numeric sensors that
-// the BMC itself owns; the others would need bridging.
+// the machine's controller itself owns.
 func (d *Driver) Sensors(ctx context.Context, t *driver.Target) ([]model.Sensor, error) {
 	return call(ctx, d, t, func(ctx context.Context, s *session) ([]model.Sensor, error) {
 		records, err := (&repository{session: s}).sensorRecords(ctx)
@@ -48,8 +47,7 @@ func (d *Driver) Sensors(ctx context.Context, t *driver.Target) ([]model.Sensor,
 		}
 		var sensors []model.Sensor
 		for _, record := range records {
-			unit := new(client.CommandContext).WithResponderLUN(record.GeneratorID.LUN())
-			reply, err := s.ask(client.WithCommandContext(ctx, unit), types.CommandGetSensorReading, byte(record.SensorNumber))
+			reply, err := s.askFor(ctx, request{types.CommandGetSensorReading, record.GeneratorID.LUN(), []byte{byte(record.SensorNumber)}})
 			if err != nil && (!refused(err) || hasCode(err, codePrivilege)) {
 				return nil, err
 			}
@@ -89,7 +87,7 @@ func parseRecord(data []byte) *types.SDRFull {
 	if err != nil || record.Full == nil {
 		return nil
 	}
-	if full := record.Full; full.GeneratorID.OwnerID() == types.BMC_SA && full.SensorUnit.IsAnalog() && full.LinearizationFunc < nonLinear {
+	if full := record.Full; full.SensorUnit.IsAnalog() && full.LinearizationFunc < nonLinear {
 		return full
 	}
 	return nil
@@ -118,7 +116,7 @@ func (r *repository) sensorRecords(ctx context.Context) ([]*types.SDRFull, error
 		if err != nil {
 			return nil, err
 		}
-		if record := parseRecord(data); record != nil {
+		if record := parseRecord(data); record != nil && r.settings.bridge.owns(record.GeneratorID.OwnerID()) {
 			records = append(records, record)
 		}
 		id = next

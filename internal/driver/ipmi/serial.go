@@ -19,6 +19,8 @@ const (
 	codePayloadDisabled types.CompletionCode = 0x81
 )
 
+var errBridgedSerial = model.Unsupported.Errorf("the serial console does not work with ipmi_bridging: it would be that of the BMC in front")
+
 // Serial is the console interface: Serial over LAN.
 type Serial struct{ d *Driver }
 
@@ -41,6 +43,9 @@ func (s Serial) Validate(t *driver.Target) error {
 	if settings.version15 {
 		return model.Invalid.Errorf("the serial console needs ipmi_protocol_version 2.0")
 	}
+	if len(settings.bridge.hops) > 0 {
+		return errBridgedSerial
+	}
 	_, err = s.SerialTCPPort(t)
 	return err
 }
@@ -56,6 +61,9 @@ func (Serial) SerialTCPPort(t *driver.Target) (int, error) {
 
 // CheckSerial implements driver.SerialPort.
 func (s Serial) CheckSerial(ctx context.Context, t *driver.Target) error {
+	if err := s.Validate(t); err != nil {
+		return err
+	}
 	return s.d.do(ctx, t, func(ctx context.Context, link *session) error {
 		reply, err := link.ask(ctx, types.CommandGetPayloadActivationStatus, payloadSOL)
 		if refused(err) || err == nil && (len(reply) == 0 || reply[0]&0x0f == 0) {
@@ -71,6 +79,9 @@ func (s Serial) AttachSerial(ctx context.Context, t *driver.Target, terminal io.
 	settings, err := parseSettings(t.Info, s.d.options)
 	if err != nil {
 		return err
+	}
+	if len(settings.bridge.hops) > 0 {
+		return errBridgedSerial
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

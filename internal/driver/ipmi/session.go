@@ -40,6 +40,16 @@ type session struct {
 	options  *Options
 	client   *client.Client
 	socket   *socket
+	// cipherKey is K2, which encrypts the messages of IPMI 2.0.
+	cipherKey []byte
+}
+
+// request is a command for the controller of the node's machine.
+type request struct {
+	command types.Command
+	// lun is the controller's logical unit.
+	lun  byte
+	data []byte
 }
 
 func dial(ctx context.Context, s settings, o *Options) (*session, error) {
@@ -111,9 +121,13 @@ func (s *session) greet(ctx context.Context) error {
 }
 
 // ask sends a command that is safe to repeat, and returns the reply's data.
-func (s *session) ask(ctx context.Context, command types.Command, data ...byte) (reply []byte, err error) {
+func (s *session) ask(ctx context.Context, command types.Command, data ...byte) ([]byte, error) {
+	return s.askFor(ctx, request{command: command, data: data})
+}
+
+func (s *session) askFor(ctx context.Context, r request) (reply []byte, err error) {
 	for attempt := range attempts {
-		reply, err = s.send(ctx, s.options.ReplyTimeout<<attempt, command, data)
+		reply, err = s.send(ctx, s.options.ReplyTimeout<<attempt, r)
 		if !unanswered(err) || ctx.Err() != nil {
 			break
 		}
@@ -123,7 +137,7 @@ func (s *session) ask(ctx context.Context, command types.Command, data ...byte) 
 
 // order sends a command that changes state. With no answer it is not repeated.
 func (s *session) order(ctx context.Context, command types.Command, data ...byte) error {
-	_, err := s.send(ctx, onceFactor*s.options.ReplyTimeout, command, data)
+	_, err := s.send(ctx, onceFactor*s.options.ReplyTimeout, request{command: command, data: data})
 	if unanswered(err) {
 		return fmt.Errorf("%w; the BMC may have carried it out, so it was not sent again", err)
 	}
@@ -131,23 +145,23 @@ func (s *session) order(ctx context.Context, command types.Command, data ...byte
 }
 
 // send repeats a command only while the BMC says that it is busy.
-func (s *session) send(ctx context.Context, wait time.Duration, command types.Command, data []byte) ([]byte, error) {
+func (s *session) send(ctx context.Context, wait time.Duration, r request) ([]byte, error) {
 	rest := s.options.MinCommandInterval
 	delays := backoff.ExponentialBackOff{InitialInterval: rest, Multiplier: 1.5, MaxInterval: 9 * rest}
 	for attempt := 1; ; attempt++ {
-		var reply *client.CommandRawResponse
+		var reply []byte
 		err := s.step(ctx, wait, func(ctx context.Context) (err error) {
-			reply, err = s.client.RawCommand(ctx, command.NetFn, command.ID, data, command.Name)
+			reply, err = s.exchange(ctx, r)
 			return err
 		})
 		if err == nil {
-			return reply.Response, nil
+			return reply, nil
 		}
 		answer, ok := types.IsResponseError(err)
 		if !ok {
-			return nil, fmt.Errorf("%s: %w", command.Name, err)
+			return nil, fmt.Errorf("%s: %w", r.command.Name, err)
 		}
-		err = &refusal{command, answer.CompletionCode()}
+		err = &refusal{r.command, answer.CompletionCode()}
 		if !hasCode(err, busyCodes...) || attempt == busyAttempts {
 			return nil, err
 		}
@@ -155,6 +169,19 @@ func (s *session) send(ctx context.Context, wait time.Duration, command types.Co
 			return nil, fmt.Errorf("%w (%w)", err, cause)
 		}
 	}
+}
+
+// exchange sends a request once. The session itself is always the BMC's business.
+func (s *session) exchange(ctx context.Context, r request) ([]byte, error) {
+	if len(s.settings.bridge.hops) > 0 && r.command != types.CommandSetSessionPrivilegeLevel {
+		return s.forward(ctx, r)
+	}
+	ctx = client.WithCommandContext(ctx, new(client.CommandContext).WithResponderLUN(r.lun))
+	reply, err := s.client.RawCommand(ctx, r.command.NetFn, r.command.ID, r.data, r.command.Name)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Response, nil
 }
 
 // logout frees the BMC's session slot, also after the caller has given up.

@@ -1,7 +1,9 @@
 package ipmi
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/hex"
 	"net"
 	"net/netip"
 	"strconv"
@@ -18,6 +20,7 @@ const (
 	maxUsernameBytes   = 16
 	maxPasswordBytes   = 20
 	maxPassword15Bytes = 16
+	maxKgBytes         = 20
 	maxHostBytes       = 253
 )
 
@@ -36,6 +39,9 @@ type settings struct {
 	version15          bool
 	suites             []int
 	disableBootTimeout bool
+	forceBootDevice    bool
+	kg                 []byte
+	bridge             bridge
 }
 
 // Settings implements driver.Documented.
@@ -49,6 +55,14 @@ func (*Driver) Settings() map[string]string {
 		"ipmi_protocol_version":     "2.0 (default) or 1.5, which does not encrypt. Optional.",
 		"ipmi_cipher_suite":         "3 or 17. By default Ingot tries 17, then 3. Optional.",
 		"ipmi_disable_boot_timeout": "False leaves on the timer that clears a boot device after 60 seconds. Optional.",
+		"ipmi_force_boot_device":    "True sets the boot device anew before each start, for a BMC that does not keep it. Optional.",
+		"ipmi_hex_kg_key":           "The BMC's Kg key in hex, up to 20 bytes. Optional.",
+		"ipmi_bridging":             "no (default), single or dual: how many hops lie between the BMC and the machine's controller. Optional.",
+		"ipmi_target_channel":       "Channel of the machine's controller. Required with bridging.",
+		"ipmi_target_address":       "Bus address of the machine's controller, such as 0x72. Required with bridging.",
+		"ipmi_transit_channel":      "Channel of the controller in between. Required with dual bridging.",
+		"ipmi_transit_address":      "Bus address of the controller in between. Required with dual bridging.",
+		"ipmi_local_address":        "The BMC's own bus address, for bridging; 0x20 by default. Optional.",
 	}
 }
 
@@ -82,7 +96,14 @@ func parseSettings(info model.Object, o Options) (s settings, err error) {
 	if s.disableBootTimeout, err = info.Bool("ipmi_disable_boot_timeout", !o.KeepBootTimeout); err != nil {
 		return s, err
 	}
-	return s, refuseUnsupported(info)
+	if s.forceBootDevice, err = info.Bool("ipmi_force_boot_device", false); err != nil {
+		return s, err
+	}
+	if s.kg, err = parseKg(info, s.version15); err != nil {
+		return s, err
+	}
+	s.bridge, err = parseBridge(info)
+	return s, err
 }
 
 // parseAddress never repeats the address in an error: it may hold a password.
@@ -127,20 +148,16 @@ func parseSuites(info model.Object, o Options, version15 bool) ([]int, error) {
 	return suites, nil
 }
 
-// refuseUnsupported stops settings that must not be ignored. Without bridging,
-// for one, a command would reach the enclosure and not the blade.
-func refuseUnsupported(info model.Object) error {
-	force, err := info.Bool("ipmi_force_boot_device", false)
-	bridging := info.Text("ipmi_bridging")
+// parseKg returns nil for no key. The specification spells that as all zeros.
+func parseKg(info model.Object, version15 bool) ([]byte, error) {
+	key, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(info.Text("ipmi_hex_kg_key")), "0x"))
 	switch {
-	case err != nil:
-		return err
-	case force:
-		return model.Unsupported.Errorf("ipmi_force_boot_device is not supported")
-	case bridging != "" && bridging != "no":
-		return model.Unsupported.Errorf("ipmi_bridging is not supported: Ingot talks only to the BMC at ipmi_address")
-	case info.Text("ipmi_hex_kg_key") != "":
-		return model.Unsupported.Errorf("ipmi_hex_kg_key is not supported")
+	case err != nil || len(key) > maxKgBytes:
+		return nil, model.Invalid.Errorf("ipmi_hex_kg_key must be up to %d bytes, each as two hex digits", maxKgBytes)
+	case len(bytes.Trim(key, "\x00")) == 0:
+		return nil, nil
+	case version15:
+		return nil, model.Invalid.Errorf("ipmi_hex_kg_key needs ipmi_protocol_version 2.0")
 	}
-	return nil
+	return key, nil
 }

@@ -3,6 +3,8 @@ package ipmi
 import (
 	"context"
 	"net"
+	"slices"
+	"sync"
 
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/types"
@@ -14,6 +16,32 @@ import (
 type socket struct {
 	net.Conn
 	client *client.Client
+
+	mu sync.Mutex
+	// sent is the last datagram, and ending replaces the end of the next.
+	sent, ending []byte
+}
+
+const maxDatagramBytes = 1500
+
+func (s *socket) Write(datagram []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent = slices.Concat(datagram[:len(datagram)-len(s.ending)], s.ending)
+	s.ending = nil
+	return s.Conn.Write(s.sent)
+}
+
+func (s *socket) lastSent() []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sent
+}
+
+func (s *socket) endNextWith(ending []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ending = ending
 }
 
 // Dial implements proxy.Dialer.

@@ -70,7 +70,7 @@ func (s *session) carry(ctx context.Context, terminal io.ReadWriter) error {
 		cancel()
 		return err
 	}
-	datagrams, keys := pump(ctx, 1500, s.socket.Conn.Read), pump(ctx, typedAtOnce, terminal.Read)
+	datagrams, keys := pump(ctx, maxDatagramBytes, s.socket.Conn.Read), pump(ctx, typedAtOnce, terminal.Read)
 	defer func() {
 		// The logout that follows needs the socket to itself.
 		cancel()
