@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"slices"
@@ -42,6 +43,28 @@ func TestForcePersistentBootDevice(t *testing.T) {
 	r.do(http.MethodPut, n.path()+"/states/power", map[string]string{"target": "rebooting"}, nil)
 	r.eventually("the machine has restarted", func() bool { return len(n.machine.Boots()) == 2 })
 	equal(t, "an installer's boots", n.machine.Boots(), "[cdrom disk]")
+}
+
+func TestAnISOHasItsOwnKernelParameters(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "[redfish]\nkernel_append_params = for-the-iso\n[pxe]\nkernel_append_params = for-the-network\n")
+	_, image := r.download(r.manageable("redfish", bmc.Config{UEFI: true}, byMedia, uncleaned).startDeploy().disc())
+	equal(t, "the parameters", []bool{bytes.Contains(image, []byte("for-the-iso")), bytes.Contains(image, []byte("for-the-network"))}, "[true false]")
+}
+
+func TestIPMIsVendorMethodsAndStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "[api]\ndisallow_clean_steps =\n[ipmi]\nmin_command_interval = 0.001\n")
+	n, machine := r.simulate(bmc.Config{}), bmc.NewFakeMachine()
+	sim, err := bmc.StartIPMI(bmc.Config{Addr: "127.0.0.1:0", Username: "admin", Password: bmcPassword, Machine: machine})
+	must(t, err)
+	t.Cleanup(func() { _ = sim.Close() })
+	n.sim = sim
+	n.enrol("ipmi").run("manage", lifecycle.Manageable)
+	r.do(http.MethodPost, n.path()+"/vendor_passthru?method=send_raw", map[string]string{"raw_bytes": "0x00 0x02 0x01"}, nil)
+	r.eventually("the machine is on", machine.IsOn)
+	n.run("clean", lifecycle.Manageable, steps(lifecycle.CleanWork, `vendor.send_raw {"raw_bytes": "0 2 0"}`), noRamdisk)
+	equal(t, "on", machine.IsOn(), false)
 }
 
 // refusal sends a verb that must be refused.

@@ -42,6 +42,14 @@ func TestInspectionSetsProperties(t *testing.T) {
 	equal(t, "machine", []any{m.look().on, m.look().disk}, []any{false, tenantData})
 }
 
+func TestAnInspectionCanLeaveTheMachineOn(t *testing.T) {
+	t.Parallel()
+	m := newWorld(t, "[inspector]\npower_off = false\n").manageable().run("inspect", lifecycle.Manageable)
+	equal(t, "on", m.look().on, true)
+	m.run("provide", lifecycle.Available)
+	equal(t, "on after a cleaning", m.look().on, false)
+}
+
 func TestAdoptTouchesNothing(t *testing.T) {
 	t.Parallel()
 	m := newWorld(t, "").enrol()
