@@ -2,7 +2,6 @@ package media
 
 import (
 	"crypto/x509/pkix"
-	"debug/pe"
 	"encoding/asn1"
 	"encoding/binary"
 	"errors"
@@ -67,15 +66,11 @@ func authorities(program io.ReaderAt) ([]string, error) {
 }
 
 func signatureTable(program io.ReaderAt) ([]byte, error) {
-	f, err := pe.NewFile(program)
+	headers, err := readHeaders(program)
 	if err != nil {
-		return nil, errors.New("it is not a UEFI program")
+		return nil, err
 	}
-	header, ok := f.OptionalHeader.(*pe.OptionalHeader64)
-	if !ok {
-		return nil, errors.New("it is not a 64-bit UEFI program")
-	}
-	place := header.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_SECURITY]
+	place := headers.signatures()
 	if place.Size == 0 {
 		return nil, errors.New("it is not signed")
 	}
