@@ -12,7 +12,7 @@ import (
 const Masked = "******"
 
 var secretWords = []string{
-	"password", "passwd", "passphrase", "secret", "token", "admin_pass", "adminpass", "new_pass", "configdrive",
+	"password", "passwd", "passphrase", "secret", "token", "admin_pass", "adminpass", "new_pass", "configdrive", "os_user_data",
 	"private_key", "encrypted_key", "auth_key", "priv_key", "license_key", "kg_key", "sslkey", "keyring", "snmp_community", "image_url",
 }
 
