@@ -25,6 +25,8 @@ type Device struct {
 	SectorSize int64
 
 	file *os.File
+	// content is what is read: file, except in a View.
+	content io.ReaderAt
 	// direct bypasses the page cache, which a small machine cannot spare and
 	// which would delay write errors. It is nil for files.
 	direct *os.File
@@ -47,6 +49,7 @@ func open(path string, mode int) (*Device, error) {
 	if d.file, err = os.OpenFile(path, mode, 0); err != nil {
 		return nil, err
 	}
+	d.content = d.file
 	d.Size, err = d.file.Seek(0, io.SeekEnd)
 	if err == nil && d.block {
 		var sector uint32
@@ -75,7 +78,7 @@ func (d *Device) Close() error {
 func (d *Device) Fd() uintptr { return d.file.Fd() }
 
 // ReadAt implements io.ReaderAt.
-func (d *Device) ReadAt(p []byte, off int64) (int, error) { return d.file.ReadAt(p, off) }
+func (d *Device) ReadAt(p []byte, off int64) (int, error) { return d.content.ReadAt(p, off) }
 
 // WriteAt implements io.WriterAt, within the disk's size. It is fastest with a Buffer.
 func (d *Device) WriteAt(p []byte, off int64) (int, error) {

@@ -76,7 +76,7 @@ func (w Writer) checksumFor(ctx context.Context, info proto.ImageInfo, location 
 			return checksum{}, errors.New("the image's URL is malformed")
 		}
 		source := value
-		if value, err = findDigest(string(file), path.Base(u.Path), algorithm); err != nil {
+		if value, err = FindDigest(string(file), path.Base(u.Path), algorithm); err != nil {
 			return checksum{}, fmt.Errorf("checksum file %s: %w", redact(source), err)
 		}
 	}
@@ -110,9 +110,9 @@ var (
 	bsdLine = regexp.MustCompile(`^[\w/-]+ ?\((.+)\) ?= ?([[:xdigit:]]{32,128})$`)
 )
 
-// findDigest returns a checksum file's digest for a file name: the longest if
+// FindDigest returns a checksum file's digest for a file name: the longest if
 // there are several, or a bare digest if the file holds no other.
-func findDigest(file, name, algorithm string) (string, error) {
+func FindDigest(file, name, algorithm string) (string, error) {
 	usable := func(digest string) bool {
 		if newHash := algorithms[algorithm]; newHash != nil {
 			return len(digest) == 2*newHash().Size()

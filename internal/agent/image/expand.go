@@ -205,10 +205,7 @@ func (e *expansion) readL2(guest int64) error {
 		var err error
 		switch {
 		case descriptor&clusterCompressed != 0:
-			offsetBits := 62 - (e.clusterBits - 8)
-			at = int64(descriptor & (1<<offsetBits - 1))
-			sectors := int64(descriptor&(clusterCompressed-1)>>offsetBits) + 1
-			e.expect(piece{at, guest, sectors*512 - at%512, pieceCompressed})
+			e.expect(e.compressedPiece(descriptor, guest))
 		case e.extended && at != 0:
 			allocated, size := binary.BigEndian.Uint64(entry[8:]), e.cluster()/subclusters
 			for i := int64(0); i < subclusters && err == nil; i++ {

@@ -292,11 +292,11 @@ func TestFindDigestTakesOnlyTheExactName(t *testing.T) {
 		want, other := rapid.StringMatching(`[0-9a-f]{64}`).Draw(r, "digest"), strings.Repeat("e", 128)
 		form := rapid.SampledFrom([]string{"%s  %s", "%s *%s", "%s ./%s", "SHA256 (%[2]s) = %[1]s"}).Draw(r, "form")
 		decoys := []string{fmt.Sprintf(form, other, name+".sig"), fmt.Sprintf(form, other, "x"+name), "# " + fmt.Sprintf(form, other, name), other}
-		if got, err := findDigest(strings.Join(decoys, "\n"), name, ""); err == nil {
+		if got, err := FindDigest(strings.Join(decoys, "\n"), name, ""); err == nil {
 			r.Fatalf("took %s", got)
 		}
 		lines := rapid.Permutation(append(decoys, fmt.Sprintf(form, want, name))).Draw(r, "lines")
-		if got, err := findDigest(strings.Join(lines, "\n"), name, ""); got != want {
+		if got, err := FindDigest(strings.Join(lines, "\n"), name, ""); got != want {
 			r.Fatalf("got %q, %v", got, err)
 		}
 	})
@@ -305,7 +305,7 @@ func TestFindDigestTakesOnlyTheExactName(t *testing.T) {
 func FuzzFindDigest(f *testing.F) {
 	f.Add("SHA256 (a) = "+strings.Repeat("0", 64), "a")
 	f.Fuzz(func(t *testing.T, file, name string) {
-		if got, err := findDigest(file, name, ""); err == nil && (len(got) < 32 || !strings.Contains(plainText(file), got)) {
+		if got, err := FindDigest(file, name, ""); err == nil && (len(got) < 32 || !strings.Contains(plainText(file), got)) {
 			t.Errorf("made up %q", got)
 		}
 	})

@@ -85,3 +85,11 @@ func parseQcow2(head []byte) (qcow2, error) {
 	}
 	return qcow2{}, fmt.Errorf("the qcow2 image is refused: it %s", problem)
 }
+
+// compressedPiece reads the descriptor of a compressed cluster.
+func (q qcow2) compressedPiece(descriptor uint64, guest int64) piece {
+	offsetBits := 62 - (q.clusterBits - 8)
+	at := int64(descriptor & (1<<offsetBits - 1))
+	sectors := int64(descriptor&(clusterCompressed-1)>>offsetBits) + 1
+	return piece{at, guest, sectors*512 - at%512, pieceCompressed}
+}

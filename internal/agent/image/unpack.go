@@ -30,19 +30,23 @@ func unpack(ctx context.Context, running *sync.WaitGroup, packed *stream, compre
 		return nil, errWindow
 	}
 	u := &unpacker{packed: packed, compression: compression}
-	switch compression {
-	case formatGzip:
-		u.Reader, err = gzip.NewReader(packed)
-	case formatXZ:
-		u.Reader, err = xz.NewReader(bufio.NewReader(packed))
-	default:
-		// With one goroutine the decoder needs no Close, and reads packed only when it is read.
-		u.Reader, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(maxWindow))
-	}
+	u.Reader, err = decompressor(packed, compression)
 	if err != nil {
 		return nil, u.explain(err)
 	}
 	return newStream(ctx, running, u, nil, packed.drain), nil
+}
+
+func decompressor(packed io.Reader, compression string) (io.Reader, error) {
+	switch compression {
+	case formatGzip:
+		return gzip.NewReader(packed)
+	case formatXZ:
+		return xz.NewReader(bufio.NewReader(packed))
+	default:
+		// With one goroutine the decoder needs no Close, and reads packed only when it is read.
+		return zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(maxWindow))
+	}
 }
 
 type unpacker struct {
@@ -70,11 +74,15 @@ func (u *unpacker) explain(err error) error {
 // xzWindow is the dictionary size in the header of a file's first block, or 0.
 // The library has no limit of its own.
 func xzWindow(head []byte) int64 {
-	const streamHeader, lzma2, sizesPresent = 12, 0x21, 0xc0
-	if len(head) < streamHeader+2 || head[streamHeader] == 0 {
+	if len(head) < xzStreamHeader+2 || head[xzStreamHeader] == 0 {
 		return 0
 	}
-	flags, rest := head[streamHeader+1], head[streamHeader+2:]
+	return xzBlockWindow(head[xzStreamHeader:])
+}
+
+func xzBlockWindow(header []byte) int64 {
+	const lzma2, sizesPresent = 0x21, 0xc0
+	flags, rest := header[1], header[2:]
 	for bits := flags & sizesPresent; bits != 0; bits &= bits - 1 {
 		_, n := binary.Uvarint(rest)
 		rest = rest[max(n, 0):]
