@@ -34,6 +34,8 @@ type outcome struct {
 	PowerState     model.PowerState `json:"power_state,omitempty"`
 	// Certificate is the UUID of the one that a retirement was judged by.
 	Certificate string `json:"certificate,omitempty"`
+	// Login is where to log in after a deploy, if that is known.
+	Login *wire.Login `json:"login,omitempty"`
 
 	// ident names the target in requests, and before is its state when it was chosen.
 	ident, before string

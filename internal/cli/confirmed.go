@@ -42,7 +42,7 @@ func (b batch) dropChanged(ctx context.Context, s *session) {
 
 // planForQuestion gets the plan that the user is to be asked about.
 func (p *provisioning) planForQuestion(ctx context.Context, s *session, o *outcome) (err error) {
-	if p.setsImage() {
+	if p.instanceFlag() != "" {
 		return nil // A plan goes by the image that is stored.
 	}
 	o.plan, err = s.api.Plan(ctx, o.ident, p.request)

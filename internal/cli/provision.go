@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
@@ -20,14 +23,23 @@ type provisioning struct {
 	targets
 
 	// steps is the list in request that the flag stepsFlag fills from stepsValue.
-	steps                        *[]client.Step
-	stepsFlag, stepsValue        string
-	configDrive, image, checksum string
+	steps                 *[]client.Step
+	stepsFlag, stepsValue string
+	configDrive           string
+	instance              instance
 	// digests are those of the plans that a dry run has shown.
 	digests []string
 }
 
-func (p *provisioning) setsImage() bool { return p.image != "" || p.checksum != "" }
+// instanceFlag returns the first flag in use that changes the node before the request, or "".
+func (p *provisioning) instanceFlag() string {
+	for _, name := range instanceFlags {
+		if p.command.Flags().Changed(name) {
+			return name
+		}
+	}
+	return ""
+}
 
 func (p *provisioning) addStepsFlag(name string, into *[]client.Step) {
 	p.stepsFlag, p.steps = name, into
@@ -47,8 +59,7 @@ func (p *provisioning) addDeployFlags() {
 	p.addStepsFlag("deploy-steps", &p.request.DeploySteps)
 	flags := p.command.Flags()
 	flags.StringVar(&p.configDrive, "config-drive", "", "the config `DRIVE`: JSON, a file (JSON, YAML or ISO), a URL, or - for standard input")
-	flags.StringVar(&p.image, "image", "", "first set instance_info.image_source to this `URL`")
-	flags.StringVar(&p.checksum, "checksum", "", "first set instance_info.image_checksum to this `SUM`, or URL of a checksum file")
+	p.instance.addFlags(flags)
 }
 
 func (p *provisioning) addRescueFlags() {
@@ -68,6 +79,9 @@ func (p *provisioning) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if len(b) > 1 && p.instance.forOneNode {
+		return usagef("--hostname and a static address are for one node; give each its own with 'ingot apply'")
+	}
 	if p.dryRun {
 		return s.plan(ctx, b, p.request)
 	}
@@ -85,22 +99,31 @@ func (p *provisioning) run(ctx context.Context, s *session) error {
 
 func (p *provisioning) checkFlags() error {
 	// An unset shell variable must not deploy the node's previous image.
-	for _, name := range []string{"image", "checksum", "config-drive", "runbook", "rescue-password", p.stepsFlag} {
-		if flag := p.command.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+	for _, name := range slices.Concat(instanceFlags, []string{"config-drive", "runbook", "rescue-password", p.stepsFlag}) {
+		if flag := p.command.Flags().Lookup(name); flag != nil && flag.Changed && hasEmptyValue(flag) {
 			return usagef("--%s is empty", name)
 		}
 	}
-	switch {
-	case p.command.Flags().Changed("plan") && (p.dryRun || p.setsImage()):
-		return usagef("--plan runs what a dry run has shown, so it cannot go with --dry-run, --image or --checksum")
-	case p.dryRun && p.setsImage():
-		return usagef("--dry-run changes nothing, so it cannot go with --image or --checksum; set those with 'ingot node set --instance-info'")
+	switch changing := p.instanceFlag(); {
+	case p.command.Flags().Changed("plan") && (p.dryRun || changing != ""):
+		return usagef("--plan runs what a dry run has shown, so it cannot go with --%s", cmp.Or(changing, "dry-run"))
+	case p.dryRun && changing != "":
+		return usagef("--dry-run changes nothing, so it cannot go with --%s; set that with 'ingot node set --instance-info'", changing)
 	case p.dryRun && p.waiting.asked():
 		return usagef("--dry-run starts nothing to wait for")
 	case p.stepsValue == "-" && p.configDrive == "-":
 		return usagef("only one of --%s and --config-drive can read standard input", p.stepsFlag)
+	case p.instance.userData == "-" && (p.stepsValue == "-" || p.configDrive == "-"):
+		return usagef("only one of --user-data, --%s and --config-drive can read standard input", p.stepsFlag)
 	}
 	return nil
+}
+
+func hasEmptyValue(flag *pflag.Flag) bool {
+	if list, repeats := flag.Value.(pflag.SliceValue); repeats {
+		return len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), "")
+	}
+	return flag.Value.String() == ""
 }
 
 // readInputs completes the request from files and standard input.
@@ -126,13 +149,13 @@ func (p *provisioning) readInputs() (err error) {
 		}
 		p.request.RescuePassword = strings.TrimSuffix(string(text), "\n")
 	}
-	return nil
+	return p.instance.read(stdin)
 }
 
 func (p *provisioning) send(ctx context.Context, s *session, o *outcome) error {
 	name := o.ident
-	if p.setsImage() {
-		if err := p.setImage(ctx, s.api, name); err != nil {
+	if p.instanceFlag() != "" {
+		if err := p.setInstance(ctx, s.api, name); err != nil {
 			return err
 		}
 	}
@@ -152,7 +175,7 @@ func (p *provisioning) send(ctx context.Context, s *session, o *outcome) error {
 	return s.api.Provision(ctx, name, p.request)
 }
 
-func (p *provisioning) setImage(ctx context.Context, api *client.Client, name string) error {
+func (p *provisioning) setInstance(ctx context.Context, api *client.Client, name string) error {
 	node, err := api.GetNode(ctx, name)
 	if err != nil {
 		return err
@@ -164,20 +187,7 @@ func (p *provisioning) setImage(ctx context.Context, api *client.Client, name st
 	if node.Maintenance || node.Protected {
 		return fmt.Errorf("cannot %s a node that is protected or in maintenance; nothing was changed", p.name)
 	}
-	var patch []client.PatchOp
-	if p.image != "" {
-		patch = append(patch, client.Set(p.image, "instance_info", "image_source"))
-	}
-	if p.checksum != "" {
-		patch = append(patch, client.Set(p.checksum, "instance_info", "image_checksum"))
-		// These would win over the checksum that was just given.
-		for _, key := range []string{"image_os_hash_algo", "image_os_hash_value"} {
-			if node.InstanceInfo.Has(key) {
-				patch = append(patch, client.Unset("instance_info", key))
-			}
-		}
-	}
-	_, err = api.PatchNode(ctx, name, patch...)
+	_, err = api.PatchNode(ctx, name, p.instance.patch(node)...)
 	return err
 }
 
@@ -194,6 +204,8 @@ func (p *provisioning) wait(ctx context.Context, s *session, o *outcome) (*clien
 		result += " (aborted)"
 	case node.Retired:
 		result += " (retired)"
+	case p.request.Target == lifecycle.Deploy || p.request.Target == lifecycle.Rebuild:
+		result += s.whereToLogIn(ctx, o)
 	}
 	return node, result, nil
 }

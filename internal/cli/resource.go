@@ -28,7 +28,7 @@ type resource struct {
 	// first is the field that create takes as its argument, if any.
 	first field
 	// creating and setting are the flags of the examples. A resource without
-	// them can only be read.
+	// setting can only be read, and one without creating has no command create.
 	creating, setting string
 	// noDetail marks a list that is whole without being asked, and unpaged one
 	// that cannot be cut or sorted.
@@ -67,7 +67,10 @@ func (a *app) resourceCommands(r resource) []*cobra.Command {
 	if r.arg != "" {
 		commands = append(commands, a.showCommand(r))
 	}
-	if r.creating == "" {
+	if r.creating != "" {
+		commands = append(commands, a.createCommand(r))
+	}
+	if r.setting == "" {
 		return commands
 	}
 	patch := func(verb, short, flags string, gather gatherer, addFlag func(field, *cobra.Command)) *cobra.Command {
@@ -92,7 +95,7 @@ func (a *app) resourceCommands(r resource) []*cobra.Command {
 	if slices.ContainsFunc(r.fields, func(f field) bool { return f.flag == "extra" }) {
 		clearing = "--extra rack"
 	}
-	return append(commands, a.createCommand(r),
+	return append(commands,
 		patch("set", "Change fields of ", r.setting, (*session).setPatch, field.addFlag),
 		patch("unset", "Clear fields of ", clearing, (*session).unsetPatch, field.addUnsetFlag),
 		a.command("delete "+r.arg+"...", "Remove "+r.plural, r.example("delete", r.sample),

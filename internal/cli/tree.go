@@ -32,6 +32,7 @@ func (a *app) addResources(root *cobra.Command) {
 		parent.AddCommand(a.resourceCommands(r)...)
 		byPlaceholder[r.arg] = r
 	}
+	under(root, "image").AddCommand(a.imageAdd())
 	for _, r := range []resource{nodes, byPlaceholder["RUNBOOK"]} {
 		under(root, r.words+" add").AddCommand(a.traitCommand(r, "add", http.MethodPut, "added"))
 		under(root, r.words+" remove").AddCommand(a.traitCommand(r, "remove", http.MethodDelete, "removed"))

@@ -29,8 +29,9 @@ ingot node clean web1 --clean-steps steps.yaml
 ingot node clean web1 --runbook CUSTOM_WIPE`,
 			func(p *provisioning) { p.addManualFlags("clean-steps", &p.request.CleanSteps) }},
 		{"deploy", lifecycle.Deploy, "Write an image to available nodes and boot it",
-			`ingot node deploy web1 --image http://192.0.2.1/debian.qcow2 --checksum http://192.0.2.1/SHA512SUMS \
-  --config-drive '{"meta_data": {"hostname": "web1"}}' --wait`, (*provisioning).addDeployFlags},
+			`ingot node deploy web1 --image debian13 --ssh-key ~/.ssh/id_ed25519.pub --wait
+ingot node deploy web1 --image debian13 --user-data web.yaml --network ip=192.0.2.10/24,gateway=192.0.2.1,vlan=100,bond=all
+ingot node deploy web1 --image http://192.0.2.1/debian.qcow2 --checksum http://192.0.2.1/SHA512SUMS`, (*provisioning).addDeployFlags},
 		{"rebuild", lifecycle.Rebuild, "Deploy nodes again without cleaning them", "ingot node rebuild web1 --wait", (*provisioning).addDeployFlags},
 		{"undeploy", lifecycle.Undeploy, "End the workload of nodes and clean them", "ingot node undeploy web1 --wait\ningot node undeploy --select 'name=web*' --select state=active", nil},
 		{"adopt", lifecycle.Adopt, "Mark nodes that already run a workload as active", "ingot node adopt web1 --wait", nil},

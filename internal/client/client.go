@@ -22,6 +22,8 @@ import (
 // server has only older ones.
 const APIVersion = "1.115"
 
+const versionHeader = "X-OpenStack-Ironic-API-Version"
+
 const (
 	// maxReply is the largest reply that is read, in bytes.
 	maxReply = 128 << 20
@@ -91,44 +93,76 @@ func (c *Client) Do(ctx context.Context, method, path string, body, out any) err
 }
 
 func (c *Client) exchange(ctx context.Context, method, path string, payload []byte, out any) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
-	if err != nil || request.URL.Host == "" {
-		// The parser's message would quote a password in the URL.
-		return errors.New("the server's URL or the request's path is not valid")
+	request, err := c.newRequest(ctx, method, path, bytes.NewReader(payload))
+	if err != nil {
+		return err
 	}
-	version := c.version.Load().(string)
-	request.Header.Set("X-OpenStack-Ironic-API-Version", version)
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("User-Agent", "ingot")
 	if payload != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	response, err := c.HTTP.Do(request)
+	reply, err := send(c.HTTP, request)
+	if err != nil {
+		return err
+	}
+	version, newest := request.Header.Get(versionHeader), reply.header.Get("X-OpenStack-Ironic-API-Maximum-Version")
+	if reply.status == http.StatusNotAcceptable && version == APIVersion && older(newest, version) {
+		// The version was refused before anything was done.
+		c.version.Store(newest)
+		return c.exchange(ctx, method, path, payload, out)
+	}
+	return reply.decode(out)
+}
+
+func (c *Client) newRequest(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
+	if err != nil || request.URL.Host == "" {
+		// The parser's message would quote a password in the URL.
+		return nil, errors.New("the server's URL or the request's path is not valid")
+	}
+	request.Header.Set(versionHeader, c.version.Load().(string))
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "ingot")
+	return request, nil
+}
+
+// An answer is a reply that has been read.
+type answer struct {
+	request *http.Request
+	status  int
+	header  http.Header
+	body    []byte
+}
+
+func send(sender *http.Client, request *http.Request) (answer, error) {
+	server := request.URL.Scheme + "://" + request.URL.Host
+	response, err := sender.Do(request)
 	if err != nil {
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return &Unreachable{Server: request.URL.Scheme + "://" + request.URL.Host, Err: err}
+		return answer{}, &Unreachable{Server: server, Err: err}
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
-	newest := response.Header.Get("X-OpenStack-Ironic-API-Maximum-Version")
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	if err != nil {
+		return answer{}, &Unreachable{Server: server, Err: err}
+	}
+	if len(body) > maxReply {
+		return answer{}, fmt.Errorf("the server's reply is larger than %d MiB", maxReply>>20)
+	}
+	return answer{request, response.StatusCode, response.Header, body}, nil
+}
+
+// decode returns a refusal as an *Error.
+func (a answer) decode(out any) error {
 	switch {
-	case err != nil:
-		return &Unreachable{Server: request.URL.Scheme + "://" + request.URL.Host, Err: err}
-	case len(reply) > maxReply:
-		return fmt.Errorf("the server's reply is larger than %d MiB", maxReply>>20)
-	case response.StatusCode == http.StatusNotAcceptable && version == APIVersion && older(newest, version):
-		// The version was refused before anything was done.
-		c.version.Store(newest)
-		return c.exchange(ctx, method, path, payload, out)
-	case response.StatusCode >= http.StatusMultipleChoices:
-		return parseError(response.StatusCode, reply)
-	case out == nil || response.StatusCode == http.StatusNoContent || (len(reply) == 0 && response.StatusCode == http.StatusAccepted):
+	case a.status >= http.StatusMultipleChoices:
+		return parseError(a.status, a.body)
+	case out == nil || a.status == http.StatusNoContent || (len(a.body) == 0 && a.status == http.StatusAccepted):
 		return nil
 	}
-	if err := json.Unmarshal(reply, out); err != nil {
-		return fmt.Errorf("the reply to %s %s is not what this API sends: %w", method, request.URL.Path, err)
+	if err := json.Unmarshal(a.body, out); err != nil {
+		return fmt.Errorf("the reply to %s %s is not what this API sends: %w", a.request.Method, a.request.URL.Path, err)
 	}
 	return nil
 }

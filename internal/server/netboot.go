@@ -40,7 +40,7 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API, self *model.Serv
 		Loaders: &media.Loaders{IPXEDir: c.Netboot.IPXEDir, GRUBDir: c.Netboot.GRUBDir},
 	}
 
-	err = s.serveBound(httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Files: tree, Published: s.publisher(c), Log: s.log}))
+	err = s.serveBound(httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Files: tree, Published: s.withLibrary(s.publisher(c)), Log: s.log}))
 	if err == nil && c.Netboot.TFTPPort != 0 {
 		if missing := tree.Loaders.CheckNetwork(model.IPXE, media.Firmware{Arch: model.X86, Mode: model.UEFI}); missing != nil {
 			s.log.Warn("machines cannot boot through iPXE", "error", missing)

@@ -42,7 +42,7 @@ func (s *Server) servePeers(c *config.Config, front *api.API) (string, error) {
 		return "", fmt.Errorf("cannot serve the other servers; see [ingot]peer_address and peer_port: %w", err)
 	}
 	front.Auth = forward.Trusting{Authenticator: front.Auth}
-	s.serveHTTP(listener, front.Peers.TLS, forward.Receive(front.Handler()))
+	s.serveHTTP(listener, front.Peers.TLS, s.shareLibrary(front.Peers, forward.Receive(front.Handler())))
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = c.Default.Host
 	}

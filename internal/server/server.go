@@ -23,6 +23,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/control/engine"
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/control/flow"
+	"github.com/ingot-metal/ingot/internal/control/images"
 	"github.com/ingot-metal/ingot/internal/control/machine"
 	"github.com/ingot-metal/ingot/internal/control/monitor"
 	"github.com/ingot-metal/ingot/internal/control/serial"
@@ -119,6 +120,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 
 	machines := &machine.Binder{Store: db, Registry: registry, QuirksOf: vendors.QuirksOf, DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
 	flows := &flow.Flows{Config: c, Publisher: s.publisher(c), Store: db, Machines: machines, AgentParams: s.agentParams, AgentTransport: opts.Seams.AgentTransport}
+	flows.Library = images.NewLibrary(filepath.Join(c.Default.StatePath, images.LibraryFolder), db, s.log)
 	if err := s.joinCloud(c, flows); err != nil {
 		return nil, err
 	}
@@ -169,7 +171,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		}
 	}
 	watcher := &monitor.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Fabric: flows.Fabric, Log: s.log}
-	for _, run := range []func(context.Context){watcher.Run, consoles.Run, func(ctx context.Context) { db.RunFeed(ctx, s.log) }} {
+	for _, run := range []func(context.Context){watcher.Run, consoles.Run, flows.Library.Run, func(ctx context.Context) { db.RunFeed(ctx, s.log) }} {
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
 			run(ctx)
 			return nil

@@ -61,6 +61,15 @@ func (tx *Tx) DeclineAddress(mac string, address netip.Addr, quarantine time.Dur
 	return tx.exec(`UPDATE dhcp_leases SET mac = NULL, expires_at = ? WHERE mac = ? AND address = ?`, until, mac, addressNumber(address))
 }
 
+// LeasedAddress returns the IPv4 address that mac holds, or the zero address.
+func (r Reader) LeasedAddress(mac string) (netip.Addr, error) {
+	address, err := value[int64](r, `SELECT address FROM dhcp_leases WHERE mac = ?`, mac)
+	if address == 0 {
+		return netip.Addr{}, err
+	}
+	return numberAddress(address), nil
+}
+
 // IsLeased reports whether mac is the last one that an address was leased to.
 func (r Reader) IsLeased(mac string, address netip.Addr) (bool, error) {
 	lease := Cond{`dhcp_leases WHERE mac = ? AND address = ?`, []any{mac}}

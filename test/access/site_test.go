@@ -33,6 +33,8 @@ type site struct {
 	*testing.T
 	*servertest.Server
 	serial int
+	// disk is the file of the images, once one was added.
+	disk string
 }
 
 func newSite(t *testing.T, policy string, log *slog.Logger) *site {
@@ -138,6 +140,7 @@ func (s *site) populate(owner, lessee string) map[string]string {
 	s.Helper()
 	node := s.create("nodes", fmt.Sprintf(`{"driver": "fake-hardware", "name": "NAME", "owner": %q, "lessee": %q}`, owner, lessee))
 	records := map[string]string{"nodes": node, "/ingot/v1/certificates": s.certify(node, owner, lessee)}
+	_, records[imagesPath] = s.addImage("admin", "owner="+owner)
 	for collection, body := range newRecords {
 		if collection == "allocations" || collection == "runbooks" {
 			body = model.Object(body).With("owner", owner).JSON()
@@ -175,6 +178,9 @@ func (s *site) fit(r route, records map[string]string) (path, body, subject stri
 	switch {
 	case r.method == "PATCH":
 		body = `[{"op": "add", "path": "/extra/a", "value": 1}]`
+		if collection == imagesPath {
+			body = set("/description", `"a"`)
+		}
 	case r.method == "POST" && !one && newRecords[collection] != "":
 		body, subject = s.fill(newRecords[collection], records["nodes"]), records["nodes"]
 	case r.method != "GET":

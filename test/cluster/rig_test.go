@@ -33,6 +33,7 @@ func TestManyServers(t *testing.T) {
 		"groups": groups, "forwarding": forwarding, "the peer port": peerPort, "periodic work": periodicWork, "handing over": handingOver,
 		"allocations": allocations, "instances": instances, "limits": limits, "parents": parents, "events": events,
 		"agents": agents, "an operator's certificate": ownCertificate, "boot files and addresses": bootFiles, "DHCP": overDHCP, "consoles": consoles,
+		"the library": library,
 	} {
 		t.Run(name, func(t *testing.T) { test(&site{T: t, database: postgres.NewDatabase(t)}) })
 	}

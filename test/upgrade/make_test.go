@@ -16,7 +16,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ingot-metal/ingot/internal/boot/netboot"
+	"github.com/ingot-metal/ingot/internal/client/wire"
 	"github.com/ingot-metal/ingot/internal/control/fleet"
+	"github.com/ingot-metal/ingot/internal/control/images/imagetest"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/attest"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
@@ -36,6 +38,7 @@ func makeFixture(t *testing.T) {
 	nodes := s.fillNodes()
 	s.fillResources(nodes["enrolled"])
 	s.fillFromAgent()
+	s.fillLibrary()
 
 	made := record{Rows: s.backUp(filepath.Join(fixture, backupFile)), AgentPin: s.Services.Store.Roster().Self.AgentPin, Replies: map[string]any{}}
 	for table, count := range made.Rows {
@@ -49,7 +52,9 @@ func makeFixture(t *testing.T) {
 	for _, path := range paths {
 		made.Replies["/v1/"+path] = withoutLinks(s.get("/v1/" + path))
 	}
-	made.Replies["/ingot/v1/certificates"] = withoutLinks(s.get("/ingot/v1/certificates"))
+	for _, path := range []string{"/ingot/v1/certificates", "/ingot/v1/images"} {
+		made.Replies[path] = withoutLinks(s.get(path))
+	}
 	s.Stop()
 
 	var database bytes.Buffer
@@ -120,6 +125,13 @@ func (s site) fillResources(node string) {
 	} {
 		s.send("POST /v1/"+r[0], r[1])
 	}
+}
+
+func (s site) fillLibrary() {
+	disk := read(s.T, imagetest.Raw(s.T, imagetest.Debian(s.T), true))
+	image := wire.NewImage{Name: "debian13", Owner: "lab", Description: "Debian 13"}
+	_, err := s.Client.UploadImage(s.Context(), image, bytes.NewReader(disk), int64(len(disk)))
+	must(s.T, err)
 }
 
 // fillFromAgent stores what only a booted machine leaves.

@@ -37,6 +37,7 @@ type Fleet struct {
 	Allocations      Allocations
 	Runbooks         Runbooks
 	Templates        Templates
+	Images           Images
 	InspectionRules  InspectionRules
 	History          Records[model.Event]
 	Certificates     Certificates
@@ -62,6 +63,7 @@ func New(s *Services) *Fleet {
 		Allocations:      newAllocations(s),
 		Runbooks:         Runbooks{newCatalogue(s, store.Runbooks, checkRunbook)},
 		Templates:        newCatalogue(s, store.DeployTemplates, checkTemplate),
+		Images:           Images{Records[model.Image]{s, store.Images}},
 		InspectionRules:  newInspectionRules(s),
 		History:          Records[model.Event]{s, store.History},
 		Certificates:     Certificates{Records[model.Certificate]{s, store.Certificates}},

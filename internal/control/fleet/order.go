@@ -1,19 +1,15 @@
 package fleet
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/GehirnInc/crypt/sha512_crypt"
 
-	"github.com/ingot-metal/ingot/internal/boot/media"
 	"github.com/ingot-metal/ingot/internal/control/flow"
-	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // maxPassword bounds the work of hashing, which grows with its square.
@@ -40,6 +36,8 @@ type Resolved struct {
 	Node *model.Node
 	// Runbook is the one that the order names, or nil.
 	Runbook *model.Runbook
+	// Image is the one of the library that a deploy writes, or nil.
+	Image *model.Image
 }
 
 func (o Order) steps() []model.Step {
@@ -106,27 +104,4 @@ func (o Order) request(n *model.Node, runbook *model.Runbook) (request model.Req
 		request.RescueHash, err = sha512_crypt.New().Generate([]byte(*o.RescuePassword), nil)
 	}
 	return request, err
-}
-
-// checkConfigDrive finds a bad config drive before the machine is touched.
-func (f Provision) checkConfigDrive(ctx context.Context, n *model.Node, given json.RawMessage) error {
-	if given != nil && *n.Interfaces.Of(model.DeployInterface) == string(driver.Ramdisk) {
-		return model.Unsupported.Errorf("The ramdisk deploy interface writes to no disk, so it cannot deliver a configdrive.")
-	}
-	info := model.Object("").With("configdrive", given)
-	if given == nil {
-		if !n.InstanceInfo.Has("configdrive") {
-			return nil
-		}
-		var err error
-		if info, err = f.s.Store.Read(ctx).Reveal(n.UUID, store.InstanceInfo, n.InstanceInfo); err != nil {
-			return err
-		}
-	}
-	drive := info.Text("configdrive")
-	if !strings.HasPrefix(drive, "{") {
-		return media.CheckConfigDrive(drive)
-	}
-	_, err := media.ConfigDrive([]byte(drive), n.UUID, n.Name)
-	return err
 }

@@ -76,11 +76,16 @@ func (f Provision) prepare(ctx context.Context, n *model.Node, order Order) (*pr
 			return nil, err
 		}
 	}
+	if image := p.resolved.Image; image != nil {
+		if err := f.s.Flows.PrepareImage(ctx, n, image, &p.request); err != nil {
+			return nil, err
+		}
+	}
 	if err := f.plan(ctx, p); err != nil {
 		return nil, err
 	}
 	if transition.Work == lifecycle.DeployWork {
-		if err := f.checkConfigDrive(ctx, n, order.ConfigDrive); err != nil {
+		if err := f.s.Flows.CheckConfigDrive(ctx, n, order.ConfigDrive); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +140,16 @@ func (f Provision) resolve(ctx context.Context, p *prepared, order Order) error 
 	if runbook != nil {
 		resolution.Versions = append(resolution.Versions, flow.Version(runbook.Record))
 	}
-	p.resolved = Resolved{Resolution: resolution, Node: p.node, Runbook: runbook}
+	var image *model.Image
+	if p.transition.Work == lifecycle.DeployWork {
+		if image, err = f.s.Flows.LibraryImage(ctx, p.node); err != nil {
+			return err
+		}
+	}
+	if image != nil {
+		resolution.Versions = append(resolution.Versions, flow.Version(image.Record))
+	}
+	p.resolved = Resolved{Resolution: resolution, Node: p.node, Runbook: runbook, Image: image}
 	return nil
 }
 

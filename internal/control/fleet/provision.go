@@ -27,6 +27,9 @@ func (f Provision) Request(ctx context.Context, ident string, order Order) error
 			}
 		}
 		return f.s.writeOnce(ctx, func(tx *store.Tx) error {
+			if err := holdImage(tx, p.resolved.Image); err != nil {
+				return err
+			}
 			old, err := store.Nodes.Get(tx.Reader, p.node.UUID)
 			if err != nil {
 				return err

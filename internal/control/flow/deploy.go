@@ -12,6 +12,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/firstboot"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -47,10 +48,20 @@ func (j *job) corePhases(ctx context.Context, step model.Step) ([]engine.Phase, 
 func (j *job) instanceForCustomSteps(ctx context.Context) (json.RawMessage, error) {
 	info := j.Node.InstanceInfo
 	revealed, err := j.Store.Read(ctx).Reveal(j.Node.UUID, store.InstanceInfo, info)
+	if err != nil {
+		return nil, err
+	}
 	if drive := revealed.Raw("configdrive"); drive != nil {
 		info = info.With("configdrive", drive)
 	}
-	return json.RawMessage(info.JSON()), err
+	if firstboot.Given(info) {
+		built, err := j.configDrive(ctx, j.Node)
+		if err != nil {
+			return nil, err
+		}
+		info = info.With("configdrive", json.RawMessage(built))
+	}
+	return json.RawMessage(info.JSON()), nil
 }
 
 // flush has the agent, if it runs, write out whatever the disks have not got.

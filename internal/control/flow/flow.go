@@ -32,6 +32,8 @@ type Flows struct {
 	Inspection *inspection.Processor
 	// Publisher offers local images to agents.
 	Publisher *publish.Folder
+	// Library keeps the files of Ingot's own images.
+	Library *images.Library
 	// Fabric is nil without Neutron, and so are Glance and Images without Glance.
 	Fabric *neutron.Fabric
 	Glance *openstack.Glance

@@ -17,7 +17,11 @@ import (
 	"github.com/ingot-metal/ingot/internal/openstack"
 )
 
-var errNoGlance = model.Invalid.Errorf("a UUID names an image in Glance, and [glance] has no login")
+var (
+	errNoGlance     = model.Invalid.Errorf("a UUID names an image in Glance, and [glance] has no login")
+	errImageChanged = model.Conflict.Errorf("instance_info.image_source has changed since the deploy was asked for")
+	errNotServing   = model.Invalid.Errorf("the agent must fetch the image from Ingot, which serves none: start it with --boot-address or --dhcp-interface")
+)
 
 // diskFormats maps Glance's to the agent's, which looks for itself if it is told none.
 var diskFormats = map[string]string{"raw": "raw", "gpt": "raw", "qcow2": "qcow2", "ami": ""}
@@ -71,7 +75,7 @@ func (f *Flows) checkDiskImage(m *machine.Machine, image model.CloudImage) error
 		return model.Invalid.Errorf("Glance has only an MD5 of the image %s, which needs [agent]allow_md5_checksum", image.ID)
 	}
 	if !f.Config.Netboot.Serving() {
-		return model.Invalid.Errorf("the agent must fetch the image from Ingot, which serves none: start it with --boot-address or --dhcp-interface")
+		return errNotServing
 	}
 	target := *m.Target
 	target.InstanceInfo = withImage(target.InstanceInfo, image)
@@ -116,16 +120,19 @@ func (j *job) diskImage() (*model.CloudImage, error) {
 	case !inGlance:
 		return nil, nil
 	case !approved:
-		return nil, model.Conflict.Errorf("instance_info.image_source has changed since the deploy was asked for")
+		return nil, errImageChanged
 	case j.Glance == nil:
 		return nil, errNoGlance
 	}
 	return &image, nil
 }
 
-// imageInfo is instance_info with what Glance said of its image.
+// imageInfo is instance_info with what Glance or the library said of its image.
 func (j *job) imageInfo(info model.Object) model.Object {
 	if image, _ := j.diskImage(); image != nil {
+		return withImage(info, *image)
+	}
+	if image, _ := j.fromLibrary(); image != nil {
 		return withImage(info, *image)
 	}
 	return info

@@ -15,7 +15,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ingot-metal/ingot/internal/agent/proto"
-	"github.com/ingot-metal/ingot/internal/boot/media"
 	"github.com/ingot-metal/ingot/internal/control/agentclient"
 	"github.com/ingot-metal/ingot/internal/control/engine"
 	"github.com/ingot-metal/ingot/internal/driver"
@@ -30,7 +29,7 @@ func (j *job) writeImage(ctx context.Context, step model.Step) ([]engine.Phase, 
 	if err != nil || !inband.IsServed(j.Node.InstanceInfo.Text("image_source")) {
 		return phases, err
 	}
-	phases = slices.Insert(phases, 0, j.fetchDiskImage())
+	phases = slices.Insert(phases, 0, j.fetchDiskImage(), j.copyLibraryImage())
 	last := &phases[len(phases)-1]
 	run := last.Run
 	last.Run = func(ctx context.Context) (model.Outcome, error) {
@@ -56,12 +55,18 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	if err != nil {
 		return "", err
 	}
+	fromLibrary, err := j.fromLibrary()
+	if err != nil {
+		return "", err
+	}
 	target.InstanceInfo = j.imageInfo(target.InstanceInfo)
 	var args proto.WriteImageArgs
 	if args.Image, err = inband.Image(&target, j.Config.Agent.AllowMD5); err != nil {
 		return "", err
 	}
 	switch {
+	case fromLibrary != nil:
+		args.Image.URLs[0], err = j.libraryURL()
 	case cached != nil:
 		var file string
 		if file, err = j.awaitImage(ctx, *cached, j.callbackTimeout()); err == nil {
@@ -77,11 +82,12 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	}
 	// ironic-python-agent reports success without writing an image whose id it has written before.
 	args.Image.ID = uuid.NewString()
-	args.ConfigDrive = target.InstanceInfo.Text("configdrive")
-	if strings.HasPrefix(args.ConfigDrive, "{") {
-		if args.ConfigDrive, err = media.ConfigDrive([]byte(args.ConfigDrive), j.Node.UUID, j.Node.Name); err != nil {
-			return "", err
-		}
+	drive, err := j.configDrive(ctx, j.Node)
+	if err != nil {
+		return "", err
+	}
+	if args.ConfigDrive, err = packConfigDrive(drive, j.Node); err != nil {
+		return "", err
 	}
 	return model.NewObject(args), nil
 }

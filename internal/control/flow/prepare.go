@@ -53,6 +53,9 @@ func (f *Flows) ValidateDeploy(ctx context.Context, m *machine.Machine) error {
 	if _, err := f.instanceImages(ctx, m, lifecycle.DeployWork); err != nil {
 		return err
 	}
+	if err := f.validateLibraryImage(ctx, m); err != nil {
+		return err
+	}
 	return f.checkDeploy(m)
 }
 

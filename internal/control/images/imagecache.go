@@ -1,5 +1,6 @@
-// Package images keeps this server's copies of Glance's images, so that no
-// machine needs a login to the cloud, and a hundred deploys need one download.
+// Package images keeps the disk images that this server gives to agents: those
+// of Ingot's own library, and copies of Glance's, so that no machine needs a
+// login to the cloud, and a hundred deploys need one download.
 package images
 
 import (

@@ -37,8 +37,8 @@ func (i inBand) Validate(t *driver.Target) error {
 	switch info := t.InstanceInfo; {
 	case secure && i.method != driver.ViaAgent:
 		return model.Unsupported.Errorf("a deploy cannot turn on secure boot, which instance_info.capabilities asks for; set it through states/secure_boot afterwards")
-	case i.method == driver.Direct && inGlance(info.Text("image_source")):
-		return nil // The rest depends on what Glance says of it.
+	case i.method == driver.Direct && isCatalogued(info.Text("image_source")):
+		return nil // The rest depends on what Glance or the library says of it.
 	case i.method == driver.Direct:
 		_, err := Image(t, i.allowMD5)
 		return err
@@ -64,7 +64,7 @@ func Image(t *driver.Target, allowMD5 bool) (proto.ImageInfo, error) {
 	case source == "":
 		return image, model.Invalid.Errorf("instance_info.image_source is missing")
 	case !isWeb && !inRegistry && !IsServed(source):
-		return image, model.Unsupported.Errorf("instance_info.image_source must be an http, https or file URL, an oci:// name, or the UUID of an image in Glance")
+		return image, model.Unsupported.Errorf("instance_info.image_source must be the name of an image in the library, an http, https or file URL, an oci:// name, or the UUID of an image in Glance")
 	case image.DiskFormat != "" && image.DiskFormat != "raw" && image.DiskFormat != "qcow2":
 		return image, model.Unsupported.Errorf("instance_info.image_disk_format must be raw or qcow2")
 	case (image.HashAlgo == "") != (image.HashValue == ""):
@@ -103,11 +103,11 @@ func Image(t *driver.Target, allowMD5 bool) (proto.ImageInfo, error) {
 func IsLocal(source string) bool { return strings.HasPrefix(source, "file://") }
 
 // IsServed reports whether the agent gets an image_source from the server.
-func IsServed(source string) bool { return IsLocal(source) || inGlance(source) }
+func IsServed(source string) bool { return IsLocal(source) || isCatalogued(source) }
 
-func inGlance(source string) bool {
-	_, ok := model.GlanceID(source)
-	return ok
+func isCatalogued(source string) bool {
+	_, inGlance := model.GlanceID(source)
+	return inGlance || model.IsImageName(source)
 }
 
 func checkChecksum(checksum string, allowMD5 bool) error {

@@ -17,7 +17,7 @@ type Command struct {
 	// First is the field that create takes as its argument, if any.
 	First string
 	// Creating and Setting are the flags of the examples. A resource without
-	// them can only be read.
+	// Setting can only be read, and one without Creating has no command create.
 	Creating, Setting string
 }
 

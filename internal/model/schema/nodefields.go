@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/model/firstboot"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 )
 
@@ -194,6 +195,10 @@ func instanceInfoField() Field[model.Node] {
 		}
 		return append(b, shown.JSON()...)
 	}
+	f = f.checked(func(_ *View, n *model.Node) error {
+		_, err := firstboot.Read(n.InstanceInfo)
+		return err
+	})
 	return f.storedIn("instance_info", "provision_state", "owner", "lessee")
 }
 

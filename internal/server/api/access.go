@@ -79,11 +79,14 @@ func (r *resource[T]) lookUp(c *call, ident string) (*T, schema.Target, error) {
 	if err != nil {
 		return nil, target, err
 	}
-	visible := c.May(r.Rules.Get.Name, target) || (r.isPublic(rec) && c.May(r.Rules.List.Name, target))
-	if !visible {
+	if !r.mayGet(c, rec, target) {
 		return nil, target, r.records.NotFound(ident)
 	}
 	return rec, target, nil
+}
+
+func (r *resource[T]) mayGet(c *call, rec *T, target schema.Target) bool {
+	return c.May(r.Rules.Get.Name, target) || (r.isPublic(rec) && c.May(r.Rules.List.Name, target))
 }
 
 func (r *resource[T]) uuidOf(c *call, ident string) (string, error) {

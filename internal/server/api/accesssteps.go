@@ -48,6 +48,9 @@ func (c *call) permitOrder(order *fleet.Order) error {
 		if err := c.permitSteps(given, target); err != nil {
 			return err
 		}
+		if err := c.permitImage(resolved.Image); err != nil {
+			return err
+		}
 		return c.permitResolved(resolved, target)
 	}
 	return nil

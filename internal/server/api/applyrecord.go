@@ -176,7 +176,7 @@ func (r *resource[T]) createRecord(it *item, rec *T) error {
 			return err
 		}
 	}
-	return r.keeper.Create(it.ctx(), it.tx, rec)
+	return r.creator.Create(it.ctx(), it.tx, rec)
 }
 
 // updateRecord patches the fields that differ. A record that does not differ
@@ -230,7 +230,7 @@ func (r *resource[T]) takeOverRecord(it *item, old, before, rec *T) error {
 	if old != nil && len(r.differences(it, old, before, rec, rec)) == 0 {
 		return nil
 	}
-	return r.keeper.TakeOver(it.ctx(), it.tx, rec)
+	return r.creator.TakeOver(it.ctx(), it.tx, rec)
 }
 
 // mergeMembers lays given over stored; an import replaces it. null removes a

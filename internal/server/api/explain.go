@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"net/netip"
 	"slices"
 
 	"github.com/ingot-metal/ingot/internal/client/wire"
@@ -24,6 +25,9 @@ func (a *API) explainRoutes() []route {
 	}, {
 		pattern: "GET /ingot/v1/nodes/{ident}/why", summary: "Say what a node is waiting for",
 		rule: "node:get:last_error", reply: wire.Why{}, handle: a.nodes.on(a.why),
+	}, {
+		pattern: "GET /ingot/v1/nodes/{ident}/login", summary: "Say where to log in to a deployed node",
+		rule: "node:get", forward: schema.ToGroup, reply: wire.Login{}, handle: a.nodes.on(a.whereToLogIn),
 	}})
 }
 
@@ -111,4 +115,20 @@ func (a *API) why(c *call, n *model.Node) error {
 		reply.LastSign = &wire.Sign{What: why.LastSign.What, At: wire.At(why.LastSign.At)}
 	}
 	return c.ok(reply)
+}
+
+func (a *API) whereToLogIn(c *call, n *model.Node) error {
+	login, err := a.Fleet.Provision.Login(c.ctx(), n)
+	if err != nil {
+		return err
+	}
+	return c.ok(wire.Login{User: wire.Optional(login.User), Static: spelled(login.Static), Leased: spelled(login.Leased)})
+}
+
+func spelled(addresses []netip.Addr) []string {
+	texts := make([]string, len(addresses))
+	for i, address := range addresses {
+		texts[i] = address.String()
+	}
+	return texts
 }

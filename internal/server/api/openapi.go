@@ -26,6 +26,8 @@ type (
 	newRecord   struct{ info *schema.Info }
 	recordList  struct{ info *schema.Info }
 	eventStream struct{}
+	// An upload is a file, with the rest of the request in the query.
+	upload struct{ query parameters }
 )
 
 type payload struct {
@@ -171,11 +173,15 @@ func (r route) parameters() []parameter {
 	for _, match := range pathParameter.FindAllStringSubmatch(r.path(), -1) {
 		all = append(all, parameter{Name: match[1], In: "path", Required: true, Schema: text})
 	}
+	var allowed parameters
 	if list, isList := r.reply.(recordList); isList {
-		allowed := listParameters(list.info)
-		for _, name := range allowed.names() {
-			all = append(all, parameter{Name: name, In: "query", Description: since(allowed[name]), Schema: text})
-		}
+		allowed = listParameters(list.info)
+	}
+	if file, isUpload := r.body.(upload); isUpload {
+		allowed = file.query
+	}
+	for _, name := range allowed.names() {
+		all = append(all, parameter{Name: name, In: "query", Description: since(allowed[name]), Schema: text})
 	}
 	return all
 }
@@ -192,7 +198,11 @@ func (r route) describe(cs components) operation {
 	if r.rule != public && r.rule != byRecord {
 		op.Rule = policy.Prefix + r.rule
 	}
-	if r.body != nil {
+	switch r.body.(type) {
+	case nil:
+	case upload:
+		op.Body = &payload{Content: map[string]mediaType{"application/octet-stream": {&jsonschema.Schema{Type: "string", Format: "binary"}}}}
+	default:
 		op.Body = &payload{Content: map[string]mediaType{asJSON: {bodySchema(r.body)}}}
 	}
 	success := payload{Description: http.StatusText(r.status)}

@@ -21,9 +21,13 @@ type reader[T any] interface {
 
 // keeper is the use cases that change a resource.
 type keeper[T any] interface {
-	Create(ctx context.Context, in fleet.Tx, rec *T) error
 	Update(ctx context.Context, in fleet.Tx, ident string, edit func(fleet.Tx, *T) error) (*T, error)
 	Delete(ctx context.Context, in fleet.Tx, ident string) error
+}
+
+// creator is the use cases that make a record of its fields alone.
+type creator[T any] interface {
+	Create(ctx context.Context, in fleet.Tx, rec *T) error
 	TakeOver(ctx context.Context, in fleet.Tx, rec *T) error
 }
 
@@ -33,7 +37,9 @@ type resource[T any] struct {
 	records reader[T]
 	// keeper is nil if clients cannot write the records.
 	keeper keeper[T]
-	hooks  hooks[T]
+	// creator is also nil if it takes a route of its own to make one.
+	creator creator[T]
+	hooks   hooks[T]
 }
 
 // hooks are where a resource departs from the usual. All are optional.
@@ -101,13 +107,16 @@ func (r *resource[T]) routes() []route {
 		pattern: "GET " + one, since: r.Since, summary: "Get one " + r.Noun,
 		rule: r.Rules.Get.Name, subject: r, reply: record, handle: r.on(r.show),
 	}}
+	if r.creator != nil {
+		routes = append(routes, route{
+			pattern: "POST " + r.Path, since: r.Since, summary: "Create one " + r.Noun,
+			rule: r.createRule(), body: newRecord{&r.Info}, reply: record, status: http.StatusCreated, handle: r.create,
+		})
+	}
 	if r.keeper == nil {
 		return routes
 	}
 	return append(routes, []route{{
-		pattern: "POST " + r.Path, since: r.Since, summary: "Create one " + r.Noun,
-		rule: r.createRule(), body: newRecord{&r.Info}, reply: record, status: http.StatusCreated, handle: r.create,
-	}, {
 		pattern: "PATCH " + one, since: max(r.Since, r.PatchSince), summary: "Change one " + r.Noun,
 		rule: r.updateRule(), subject: r, body: patch{}, reply: record, handle: r.patch,
 	}, {
@@ -205,9 +214,13 @@ func (r *resource[T]) create(c *call) error {
 	if err := r.permitCreate(c, rec); err != nil {
 		return err
 	}
-	if err := r.keeper.Create(c.ctx(), c.tx, rec); err != nil {
+	if err := r.creator.Create(c.ctx(), c.tx, rec); err != nil {
 		return err
 	}
+	return r.created(c, rec)
+}
+
+func (r *resource[T]) created(c *call, rec *T) error {
 	c.Header().Set("Location", c.baseURL()+r.Path+"/"+r.Record(rec).UUID)
 	return r.answer(c, http.StatusCreated, rec, &schema.Params{})
 }

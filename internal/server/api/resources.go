@@ -21,6 +21,7 @@ type resources struct {
 	targets      *resource[model.VolumeTarget]
 	allocations  *resource[model.Allocation]
 	runbooks     *resource[model.Runbook]
+	images       *resource[model.Image]
 	history      *resource[model.Event]
 	certificates *resource[model.Certificate]
 }
@@ -44,6 +45,7 @@ func (a *API) serveResources() error {
 	a.targets = serve(a, schema.VolumeTargets, f.VolumeTargets).with(partHooks(f.VolumeTargets.Records, "volume_id"))
 	a.allocations = serve(a, schema.Allocations, f.Allocations).with(hooks[model.Allocation]{permitCreate: permitAllocation})
 	a.runbooks = serve(a, schema.Runbooks, f.Runbooks).with(runbookHooks())
+	a.images = serve(a, schema.Images, f.Images)
 	a.history = serve(a, schema.History, f.History).with(hooks[model.Event]{ownRoutes: true})
 	a.certificates = serve(a, schema.Certificates, f.Certificates).with(hooks[model.Certificate]{ownRoutes: true})
 	serve(a, schema.InspectionRules, f.InspectionRules).with(hooks[model.InspectionRule]{aroundPatch: aroundRulePatch})
@@ -63,6 +65,7 @@ func (a *API) serveResources() error {
 func serve[T any](a *API, declared *schema.Resource[T], records reader[T]) *resource[T] {
 	r := &resource[T]{Resource: declared, records: records}
 	r.keeper, _ = records.(keeper[T])
+	r.creator, _ = records.(creator[T])
 	a.served = append(a.served, r)
 	return r
 }

@@ -78,7 +78,7 @@ func (a *API) allRoutes() []route {
 	routes := slices.Concat(
 		a.rootRoutes(), a.serverRoutes(), a.agentRoutes(), a.introspectionRoutes(), a.driverRoutes(),
 		a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(), a.networkRoutes(),
-		a.nestedRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.certificateRoutes(),
+		a.nestedRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.certificateRoutes(), a.imageRoutes(),
 		a.explainRoutes(), a.retirementRoutes(), a.overviewRoutes(), a.eventRoutes(), a.applyRoutes(),
 	)
 	for _, r := range a.served {

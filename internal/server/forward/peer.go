@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"net"
 	"net/http"
@@ -108,6 +109,24 @@ func (l *Link) Forward(w http.ResponseWriter, r *http.Request, caller *policy.Ca
 	}
 	proxy.ServeHTTP(w, r)
 	return status, err
+}
+
+// Get fetches a file from another server.
+func (l *Link) Get(ctx context.Context, from model.Server, path string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+from.PeerAddress+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: l.TLS}
+	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: 10 * dialTimeout, DialTLSContext: dialer.DialContext}
+	reply, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if reply.StatusCode != http.StatusOK {
+		return nil, errors.Join(fmt.Errorf("it answered with status %d", reply.StatusCode), reply.Body.Close())
+	}
+	return reply.Body, nil
 }
 
 func (l *Link) dial(ctx context.Context, servers []model.Server) (net.Conn, error) {
