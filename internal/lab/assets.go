@@ -40,15 +40,16 @@ func (a Assets) Build(ctx context.Context, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
+	loaders, err := ramdisk.SignedLoaders(ctx, options)
+	if err != nil {
+		return err
+	}
 	fmt.Fprintln(progress, "Building the tenant's image")
-	if err := tenant.Build(ctx, kernel, a.Dir); err != nil {
+	if err := tenant.Build(ctx, kernel, loaders, a.Dir); err != nil {
 		return fmt.Errorf("building the tenant's image: %w", err)
 	}
 	return nil
 }
-
-// GRUBForARM is a folder for [netboot]grub_dir, once BuildARM has run.
-func (a Assets) GRUBForARM() string { return filepath.Join(a.Dir, "arm64-grub") }
 
 // BuildARM adds what an arm64 machine boots. BinDir must hold ingot-agent-arm64.
 func (a Assets) BuildARM(ctx context.Context, progress io.Writer) error {
@@ -56,9 +57,5 @@ func (a Assets) BuildARM(ctx context.Context, progress io.Writer) error {
 	if _, err := ramdisk.Build(ctx, options); err != nil {
 		return fmt.Errorf("building the arm64 ramdisk: %w", err)
 	}
-	root, err := ramdisk.UnpackPackage(ctx, options, "grub-efi-arm64-bin")
-	if err != nil {
-		return err
-	}
-	return os.Symlink(filepath.Join(root, "usr/lib/grub"), a.GRUBForARM())
+	return nil
 }

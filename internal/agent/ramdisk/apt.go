@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 	"time"
 )
 
@@ -19,16 +20,20 @@ type source struct {
 	cache   *cache
 	arch    architecture
 	options Options
+	// release is a Debian release, or "" for that of this machine.
+	release string
 }
 
-func (s source) foreign() bool { return s.arch.name != runtime.GOARCH }
+// hasOwnLists is false if this machine's package lists serve.
+func (s source) hasOwnLists() bool { return s.release != "" || s.arch.name != runtime.GOARCH }
 
 // key names a cache entry.
-func (s source) key(name string) string { return name + "-" + s.arch.name }
+func (s source) key(name string) string {
+	return strings.TrimSuffix(name+"-"+s.arch.name+"-"+s.release, "-")
+}
 
 // apt runs one of apt's programs as on a machine of the target architecture
-// with nothing installed. This machine's lists serve if the architectures are
-// the same. Nothing of its dpkg or apt is changed.
+// with nothing installed. Nothing of this machine's dpkg or apt is changed.
 func (s source) apt(ctx context.Context, dir, tool string, args ...string) (string, error) {
 	state := filepath.Join(s.cache.dir, s.key("apt"))
 	config := filepath.Join(state, "apt.conf")
@@ -36,62 +41,82 @@ func (s source) apt(ctx context.Context, dir, tool string, args ...string) (stri
 #clear APT::Architectures;
 #clear Acquire::IndexTargets::deb::DEP-11;
 APT::Architecture %[2]q; APT::Architectures { %[2]q; };
-Dir::State::status "%[1]s/status"; Dir::State::extended_states "%[1]s/extended_states"; Dir::Cache "%[1]s";
+Dir::State::status "%[1]s/status"; Dir::State::extended_states "%[1]s/extended_states";
+Dir::Cache "%[1]s"; Dir::Cache::pkgcache "pkgcache.bin"; Dir::Cache::srcpkgcache "srcpkgcache.bin";
 Debug::NoLocking "true"; Acquire::Languages "none"; APT::Install-Recommends "false";
 `, state, s.arch.name)
-	if s.foreign() {
+	if s.hasOwnLists() {
 		text += fmt.Sprintf("Dir::State::Lists \"%s/lists\";\n", state)
 	}
+	if s.release != "" {
+		text += releaseConfig(state)
+	}
 	if err := errors.Join(os.MkdirAll(state+"/lists/partial", 0o755), os.MkdirAll(state+"/archives/partial", 0o755),
-		os.WriteFile(state+"/status", nil, 0o644), os.WriteFile(config, []byte(text), 0o644)); err != nil {
+		os.WriteFile(config, []byte(text), 0o644)); err != nil {
 		return "", err
 	}
-	stamp := filepath.Join(state, "updated")
-	if last, never := os.Stat(stamp); s.foreign() && (never != nil || time.Since(last.ModTime()) > listAge) {
-		s.options.report("Fetching the list of %s packages", s.arch.name)
-		_, err := run(ctx, "", "apt-get", "-c", config, "--error-on=any", "update")
-		if err == nil {
-			err = os.WriteFile(stamp, []byte("apt-get update\n"), 0o644)
+	// A newer file would make apt read all its lists again.
+	if !exists(state + "/status") {
+		if err := os.WriteFile(state+"/status", nil, 0o644); err != nil {
+			return "", err
 		}
-		if err != nil && never != nil { // an old list still names the cached packages
+	}
+	if s.hasOwnLists() {
+		if err := s.refreshLists(ctx, state, config); err != nil {
 			return "", err
 		}
 	}
 	return run(ctx, dir, tool, append([]string{"-c", config}, args...)...)
 }
 
-var kernelDependency = regexp.MustCompile(`Depends: (linux-image-\d\S*)`)
-
-// kernel returns the package that linux-image-ARCH depends on.
-func (s source) kernel(ctx context.Context) (string, error) {
-	meta := "linux-image-" + s.arch.name
-	list := s.apt
-	if !s.foreign() { // the machine's own index is ready, and answers faster
-		list = run
+// refreshLists fetches lists that are missing or old. If the mirror cannot be
+// reached, an old list still names the cached packages.
+func (s source) refreshLists(ctx context.Context, state, config string) error {
+	stamp := filepath.Join(state, "updated")
+	last, err := os.Stat(stamp)
+	haveLists := err == nil
+	if haveLists && time.Since(last.ModTime()) < listAge {
+		return nil
 	}
-	out, err := list(ctx, "", "apt-cache", "depends", meta)
-	match := kernelDependency.FindStringSubmatch(out)
-	if err != nil || match == nil {
-		return "", errors.Join(fmt.Errorf("apt does not know %s: run `apt-get update` on Debian, or name a package with --kernel-deb", meta), err)
+	what := strings.TrimSpace(s.release + " " + s.arch.name)
+	s.options.report("Fetching the list of Debian's %s packages", what)
+	if err := s.fetchLists(ctx, state, config); err != nil {
+		if !haveLists {
+			return fmt.Errorf("apt's mirror must have Debian's %s packages: %w", what, err)
+		}
+		s.options.report("Keeping the old list for another day: %v", err)
 	}
-	return s.download(ctx, match[1])
+	return os.WriteFile(stamp, []byte("apt-get update\n"), 0o644)
 }
 
-// download returns the cached file of a package, fetching it once.
+func (s source) fetchLists(ctx context.Context, state, config string) error {
+	if s.release != "" {
+		if err := writeSources(ctx, state, s.release); err != nil {
+			return err
+		}
+	}
+	_, err := run(ctx, "", "apt-get", "-c", config, "--error-on=any", "update")
+	return err
+}
+
+// download returns the cached file of a package's newest version, fetching it once.
 func (s source) download(ctx context.Context, name string) (string, error) {
-	dir, err := s.cache.entry(s.key("deb-"+name), func(dir string) error {
+	// In a folder that holds the file already, apt would print nothing.
+	listing, err := s.apt(ctx, s.cache.dir, "apt-get", "download", "--print-uris", name)
+	if err != nil {
+		return "", err
+	}
+	fields := strings.Fields(listing) // URL, file, size and digest
+	if len(fields) < 2 {
+		return "", fmt.Errorf("apt cannot download %s: run `apt-get update`", name)
+	}
+	deb := fields[1]
+	dir, err := s.cache.entry("deb-"+strings.TrimSuffix(deb, ".deb"), func(dir string) error {
 		s.options.report("Downloading %s", name)
 		_, err := s.apt(ctx, dir, "apt-get", "download", name)
 		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	files, err := os.ReadDir(dir)
-	if err != nil || len(files) != 1 {
-		return "", fmt.Errorf("%s must hold one package: remove that folder and try again", dir)
-	}
-	return filepath.Join(dir, files[0].Name()), nil
+	return filepath.Join(dir, deb), err
 }
 
 var packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+$`)
@@ -121,30 +146,17 @@ func (s source) installed(ctx context.Context, name string) (string, error) {
 	return filepath.Join(dir, "root"), err
 }
 
-// UnpackPackage returns a folder of the cache that holds one package, unpacked.
-// It uses Arch, CacheDir and Progress of the options.
-func UnpackPackage(ctx context.Context, o Options, name string) (string, error) {
-	arch, err := findArchitecture(o.Arch)
-	if err != nil {
-		return "", err
-	}
-	c, err := openCache(ctx, o.CacheDir)
-	if err != nil {
-		return "", err
-	}
-	defer c.close()
-	return source{c, arch, o}.unpack(ctx, name)
-}
-
+// unpack returns a folder of the cache that holds one package, unpacked.
 func (s source) unpack(ctx context.Context, name string) (string, error) {
 	if !packageName.MatchString(name) {
 		return "", fmt.Errorf("%q is not the name of a Debian package", name)
 	}
-	return s.cache.entry(s.key("files-"+name), func(dir string) error {
-		deb, err := s.download(ctx, name)
-		if err == nil {
-			_, err = run(ctx, "", "dpkg-deb", "-x", deb, dir)
-		}
+	deb, err := s.download(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return s.cache.entry("files-"+strings.TrimSuffix(filepath.Base(deb), ".deb"), func(dir string) error {
+		_, err := run(ctx, "", "dpkg-deb", "-x", deb, dir)
 		return err
 	})
 }

@@ -12,6 +12,8 @@ type architecture struct {
 	// name is Debian's and Go's; uname is the kernel's.
 	name, uname string
 	machine     elf.Machine
+	// uefi ends the names of loaders, and grubPlatform names GRUB's folder.
+	uefi, grubPlatform string
 	// maxSize limits the kernel and the ramdisk together, before any addition.
 	maxSize int64
 	// modules are wanted on this architecture alone.
@@ -19,9 +21,9 @@ type architecture struct {
 }
 
 var architectures = []architecture{
-	{"amd64", "x86_64", elf.EM_X86_64, 50_000_000, nil},
-	// Debian's arm64 kernel is not compressed, and is four times the size.
-	{"arm64", "aarch64", elf.EM_AARCH64, 85_000_000, []string{
+	{"amd64", "x86_64", elf.EM_X86_64, "x64", "x86_64-efi", 80_000_000, nil},
+	// Debian's arm64 kernel is not compressed, and is three times the size.
+	{"arm64", "aarch64", elf.EM_AARCH64, "aa64", "arm64-efi", 110_000_000, []string{
 		"drivers/char/ipmi/ipmi_ssif.", "drivers/i2c/busses/i2c-designware", "drivers/i2c/busses/i2c-xgene", "drivers/i2c/busses/i2c-thunderx.",
 		"drivers/usb/host/xhci-plat", "drivers/usb/host/ehci-platform.",
 	}},

@@ -21,10 +21,13 @@ const (
 	KernelName = "ingot.kernel"
 	// InitramfsName is the ramdisk's file in the output folder.
 	InitramfsName = "ingot.initramfs"
+	// ShimName and GRUBName are the signed loaders in the output folder.
+	ShimName = "ingot.shim"
+	GRUBName = "ingot.grub"
 
 	caBundle = "/etc/ssl/certs/ca-certificates.crt"
 	// moduleLayout changes whenever moduleArchive's format does, to retire cached archives.
-	moduleLayout = 1
+	moduleLayout = 2
 )
 
 // Result describes a built ramdisk.
@@ -37,7 +40,7 @@ type Result struct {
 	Size int64 `json:"size"`
 }
 
-// Build writes the kernel and the initramfs. The same inputs give the same bytes.
+// Build writes the kernel, the initramfs and the signed loaders. The same inputs give the same bytes.
 func Build(ctx context.Context, o Options) (Result, error) {
 	arch, err := findArchitecture(o.Arch)
 	if err != nil {
@@ -52,7 +55,7 @@ func Build(ctx context.Context, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer c.close()
-	s := source{c, arch, o}
+	s := source{cache: c, arch: arch, options: o}
 	added, err := gather(ctx, s)
 	if err != nil {
 		return Result{}, err
@@ -82,6 +85,10 @@ func Build(ctx context.Context, o Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	loaders, err := signedLoaders(ctx, s)
+	if err != nil {
+		return Result{}, err
+	}
 	// The kernel unpacks archives one after the other, compressed or not.
 	initramfs := append(modules, system...)
 
@@ -93,7 +100,12 @@ func Build(ctx context.Context, o Options) (Result, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Result{}, err
 	}
-	if err := errors.Join(replace(r.Kernel, kernel), replace(r.Initramfs, initramfs)); err != nil {
+	err = errors.Join(
+		replace(r.Kernel, kernel),
+		replace(r.Initramfs, initramfs),
+		replace(filepath.Join(dir, ShimName), loaders.Shim),
+		replace(filepath.Join(dir, GRUBName), loaders.GRUB))
+	if err != nil {
 		return Result{}, err
 	}
 	return r, nil
@@ -101,10 +113,14 @@ func Build(ctx context.Context, o Options) (Result, error) {
 
 func cachedModules(ctx context.Context, s source, k Kernel) ([]byte, error) {
 	c, o := s.cache, s.options
-	key := sha256.Sum256(fmt.Append(nil, moduleLayout, filepath.Base(k.Root), wanted, unwanted, s.arch.modules, o.Modules))
+	firmware, err := unpackFirmware(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	key := sha256.Sum256(fmt.Append(nil, moduleLayout, filepath.Base(k.Root), wanted, unwanted, s.arch.modules, o.Modules, firmware))
 	dir, err := c.entry(fmt.Sprintf("modules-%x", key[:12]), func(dir string) error {
-		o.report("Compressing the drivers of Linux %s", k.Version)
-		data, err := moduleArchive(ctx, k, s.arch, o.Modules)
+		o.report("Compressing the drivers and firmware of Linux %s", k.Version)
+		data, err := moduleArchive(ctx, k, s.arch, o.Modules, firmware)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,8 @@ func Command() *cobra.Command {
 	build := &cobra.Command{
 		Use:   "build",
 		Short: "Build the kernel and ramdisk that machines boot",
-		Long: "Build " + KernelName + " and " + InitramfsName + " from Debian's kernel package, busybox and ingot-agent.\n" +
+		Long: "Build " + KernelName + " and " + InitramfsName + " from Debian 13's kernel and firmware, busybox and ingot-agent.\n" +
+			"Debian's signed loaders for Secure Boot go beside them, as " + ShimName + " and " + GRUBName + ".\n" +
 			"It needs no root. Packages are downloaded once, into the user's cache folder.",
 		Example: "  ingot ramdisk build --dir /var/lib/ingot/ramdisk",
 		Args:    cobra.NoArgs,

@@ -23,6 +23,12 @@ type Kernel struct {
 	Version string
 }
 
+// hasOption reports whether the package says that the kernel was built with an option.
+func (k Kernel) hasOption(name string) bool {
+	config, err := os.ReadFile(filepath.Join(k.Root, "boot", "config-"+k.Version))
+	return err == nil && bytes.Contains(config, []byte("\n"+name+"=y\n"))
+}
+
 // UnpackKernel unpacks the kernel package into the cache, unless it is there
 // already. It uses Arch, KernelDeb, CacheDir and Progress of the options.
 func UnpackKernel(ctx context.Context, o Options) (Kernel, error) {
@@ -35,7 +41,7 @@ func UnpackKernel(ctx context.Context, o Options) (Kernel, error) {
 		return Kernel{}, err
 	}
 	defer cache.close()
-	return unpackKernel(ctx, source{cache, arch, o})
+	return unpackKernel(ctx, source{cache: cache, arch: arch, options: o})
 }
 
 func unpackKernel(ctx context.Context, s source) (Kernel, error) {
@@ -43,7 +49,7 @@ func unpackKernel(ctx context.Context, s source) (Kernel, error) {
 	deb := o.KernelDeb
 	if deb == "" {
 		var err error
-		if deb, err = s.kernel(ctx); err != nil {
+		if deb, err = s.forBoot().kernel(ctx); err != nil {
 			return Kernel{}, err
 		}
 	}

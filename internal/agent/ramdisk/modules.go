@@ -54,10 +54,10 @@ func isWanted(file string, arch architecture) bool {
 	return (slices.ContainsFunc(wanted, under) || slices.ContainsFunc(arch.modules, under)) && !slices.ContainsFunc(unwanted, under)
 }
 
-// moduleArchive returns a cpio archive of the modules. Each is compressed by
-// itself and the archive is not, so that a machine spends time and memory only
-// on the few drivers that it loads.
-func moduleArchive(ctx context.Context, k Kernel, arch architecture, extra []string) ([]byte, error) {
+// moduleArchive returns a cpio archive of the modules, and of their firmware
+// from the unpacked packages. Each file is compressed by itself and the archive is not,
+// so that a machine spends time and memory only on the few drivers that it loads.
+func moduleArchive(ctx context.Context, k Kernel, arch architecture, extra, packages []string) ([]byte, error) {
 	dir := filepath.Join(k.Root, "lib/modules", k.Version)
 	index, err := kmod.ReadIndex(dir)
 	if err != nil {
@@ -80,11 +80,15 @@ func moduleArchive(ctx context.Context, k Kernel, arch architecture, extra []str
 
 	target := "lib/modules/" + k.Version + "/"
 	records := make([]cpio.Record, len(modules))
+	declared := make([][]string, len(modules))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, m := range modules {
 		group.Go(func() error {
-			image, err := readModule(filepath.Join(dir, m.File))
+			image, err := ReadModule(filepath.Join(dir, m.File))
+			if err == nil {
+				declared[i], err = declaredFirmware(image)
+			}
 			if err != nil {
 				return fmt.Errorf("module %s: %w", m.Name, err)
 			}
@@ -99,11 +103,15 @@ func moduleArchive(ctx context.Context, k Kernel, arch architecture, extra []str
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		records = append(records, file(target+name, []byte(files[name]), 0o644))
 	}
-	return archive(append(directories("lib", "lib/modules", "lib/modules/"+k.Version), records...))
+	firmware, err := firmwareRecords(k, slices.Concat(declared...), packages)
+	if err != nil {
+		return nil, err
+	}
+	return archive(slices.Concat(directories("lib", "lib/modules", "lib/modules/"+k.Version), records, firmware))
 }
 
-// readModule returns a module unpacked, with its signature intact.
-func readModule(path string) ([]byte, error) {
+// ReadModule returns a module unpacked, with its signature intact.
+func ReadModule(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ type Options struct {
 	// than this machine's it is named ingot-agent-ARCH.
 	AgentPath string
 	// KernelDeb is a Debian kernel package. The default is the one that
-	// linux-image-ARCH depends on, downloaded once.
+	// linux-image-ARCH depends on in Debian 13, downloaded once.
 	KernelDeb string
 	// Files are SOURCE:/TARGET, each a file or a folder.
 	Files []string

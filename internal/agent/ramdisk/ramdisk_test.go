@@ -56,7 +56,9 @@ func TestModuleArchive(t *testing.T) {
 	var packed bytes.Buffer
 	w, err := xz.NewWriter(&packed)
 	must(t, err)
-	_, err = w.Write([]byte("module"))
+	module, err := os.ReadFile("/bin/true") // Any ELF file will do.
+	must(t, err)
+	_, err = w.Write(module)
 	must(t, err)
 	must(t, w.Close())
 	root := t.TempDir()
@@ -65,9 +67,9 @@ func TestModuleArchive(t *testing.T) {
 		"modules.alias":                 "alias pci:* ahci\nalias usb:* snd\n",
 		"modules.softdep":               "",
 		"kernel/drivers/ata/ahci.ko.xz": packed.String(),
-		"kernel/lib/need.ko":            "module",
+		"kernel/lib/need.ko":            string(module),
 	})
-	data, err := moduleArchive(t.Context(), Kernel{Root: root, Version: "v"}, architectures[0], nil)
+	data, err := moduleArchive(t.Context(), Kernel{Root: root, Version: "v"}, architectures[0], nil, nil)
 	must(t, err)
 	records, err := cpio.ReadAllRecords(cpio.Newc.Reader(bytes.NewReader(data)))
 	must(t, err)
@@ -80,7 +82,7 @@ func TestModuleArchive(t *testing.T) {
 			content := make([]byte, r.FileSize)
 			_, err := r.ReadAt(content, 0)
 			must(t, err)
-			if content, err = decoder.DecodeAll(content, nil); err == nil && string(content) == "module" {
+			if content, err = decoder.DecodeAll(content, nil); err == nil && bytes.Equal(content, module) {
 				modules = append(modules, name)
 			}
 		}

@@ -33,13 +33,13 @@ const (
 )
 
 // Build writes the image to dir in both formats. It mounts nothing.
-func Build(ctx context.Context, kernel ramdisk.Kernel, dir string) error {
+func Build(ctx context.Context, kernel ramdisk.Kernel, loaders ramdisk.Loaders, dir string) error {
 	work, err := os.MkdirTemp(dir, "parts")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := buildParts(ctx, kernel, work); err != nil {
+	if err := buildParts(ctx, kernel, loaders, work); err != nil {
 		return err
 	}
 	image, err := assemble(work)
@@ -60,7 +60,7 @@ func Build(ctx context.Context, kernel ramdisk.Kernel, dir string) error {
 }
 
 // buildParts writes core.img, which is GRUB for BIOS, and the file system esp.
-func buildParts(ctx context.Context, kernel ramdisk.Kernel, work string) error {
+func buildParts(ctx context.Context, kernel ramdisk.Kernel, loaders ramdisk.Loaders, work string) error {
 	initrd, err := initramfs(ctx, kernel)
 	if err != nil {
 		return err
@@ -69,20 +69,20 @@ func buildParts(ctx context.Context, kernel ramdisk.Kernel, work string) error {
 	if err != nil {
 		return err
 	}
-	for name, content := range map[string][]byte{"kernel": vmlinuz, "initrd": initrd, "grub.cfg": []byte(grubConfig)} {
+	files := map[string][]byte{
+		"kernel": vmlinuz, "initrd": initrd, "grub.cfg": []byte(grubConfig), "BOOTX64.EFI": loaders.Shim, "grubx64.efi": loaders.GRUB,
+	}
+	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(work, name), content, 0o644); err != nil {
 			return err
 		}
 	}
-	grub := func(arguments ...string) []string {
-		return append([]string{"grub-mkimage", "-p", "/", "-c", "grub.cfg", "part_gpt", "fat", "search", "linux", "boot"}, arguments...)
-	}
 	return runAll(ctx, work, [][]string{
-		grub("-O", "x86_64-efi", "-o", "BOOTX64.EFI"),
-		grub("-O", "i386-pc", "-o", "core.img", "biosdisk"),
+		{"grub-mkimage", "-p", "/", "-c", "grub.cfg", "-O", "i386-pc", "-o", "core.img", "part_gpt", "fat", "search", "linux", "boot", "biosdisk"},
 		{"mkfs.vfat", "-C", "esp", strconv.Itoa((dataStart - espStart) / 1024)},
-		{"mmd", "-i", "esp", "::EFI", "::EFI/BOOT"},
-		{"mcopy", "-i", "esp", "BOOTX64.EFI", "::EFI/BOOT"},
+		{"mmd", "-i", "esp", "::EFI", "::EFI/BOOT", "::grub"},
+		{"mcopy", "-i", "esp", "BOOTX64.EFI", "grubx64.efi", "::EFI/BOOT"},
+		{"mcopy", "-i", "esp", "grub.cfg", "::grub"},
 		{"mcopy", "-i", "esp", "kernel", "initrd", "::"},
 	})
 }

@@ -17,6 +17,7 @@ halt() {
 
 for module in /modules/*; do insmod "$module"; done
 echo "$BOOTED"
+dmesg | grep secureboot:
 
 for _ in $(seq 300); do
 	for part in /dev/nvme?n1p3 /dev/sd?3; do [ -b "$part" ] && data=$part; done

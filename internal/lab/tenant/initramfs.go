@@ -45,12 +45,13 @@ func Initramfs(ctx context.Context, kernel ramdisk.Kernel, modules []string, fil
 		return nil, err
 	}
 	for i, path := range paths {
-		module, err := os.ReadFile(path)
+		module, err := ramdisk.ReadModule(path)
 		if err != nil {
 			return nil, err
 		}
+		name, _, _ := strings.Cut(filepath.Base(path), ".")
 		// The numbers make the shell's order the order of loading.
-		records = append(records, cpio.StaticFile(fmt.Sprintf("modules/%02d-%s", i, filepath.Base(path)), string(module), 0o644))
+		records = append(records, cpio.StaticFile(fmt.Sprintf("modules/%02d-%s.ko", i, name), string(module), 0o644))
 	}
 
 	var archive bytes.Buffer

@@ -1,6 +1,6 @@
 // Package tenant builds the disk image that the lab deploys: a tiny Linux
-// system that boots under BIOS and UEFI, prints its config drive, keeps data on
-// its disk, and runs until its power button is pressed.
+// system that boots under BIOS, UEFI and Secure Boot, prints its config drive,
+// keeps data on its disk, and runs until its power button is pressed.
 package tenant
 
 import (
@@ -17,6 +17,9 @@ const (
 	Ready       = "TENANT-READY"
 )
 
+// SecureBoot is the line of its kernel that the tenant repeats after Booted, if there is one.
+const SecureBoot = "secureboot: Secure boot enabled"
+
 // The layout of the image, in bytes. The first partition holds GRUB for BIOS,
 // the second is the EFI system partition, and the third is for the tenant's
 // data. The third is all zeros, which qcow2 stores as a hole.
@@ -27,7 +30,7 @@ const (
 	bootCodeSize = 440
 	grubStart    = 34 * sector
 	espStart     = 1 * mib
-	dataStart    = 21 * mib
+	dataStart    = 25 * mib
 	dataEnd      = 29 * mib
 	imageSize    = 30 * mib
 
