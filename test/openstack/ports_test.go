@@ -22,7 +22,7 @@ func TestHTTPBoot(t *testing.T) {
 	s := newSite(t, lab.UEFIHost(), "")
 	s.enrol(func(spec *client.NodeSpec) { spec.InspectInterface, spec.BootInterface = "agent", "http-ipxe" })
 	must(t, s.Inspect(t.Context()))
-	contains(t, s.Console.Text(), "Start HTTP Boot over IPv4", "iPXE")
+	contains(t, s.Console.Text(), "Start HTTP Boot over IPv4", "GRUB is loading from (http,")
 	s.happened("off to inspection", "on at inspection", "off to nothing")
 	s.noPorts()
 }

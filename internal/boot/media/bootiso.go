@@ -24,7 +24,7 @@ type BootISO struct {
 
 // Image returns the disc, which reads from b's files for as long as it is used.
 func (b BootISO) Image(ctx context.Context, loaders *Loaders) (*io.SectionReader, error) {
-	script, err := grubScript("/kernel.img", b.Params, "/ramdisk.img /extra.img")
+	script, err := grubScript([]string{"$root"}, "/kernel.img", b.Params, "/ramdisk.img", "/extra.img")
 	if err != nil {
 		return nil, err
 	}
@@ -33,20 +33,26 @@ func (b BootISO) Image(ctx context.Context, loaders *Loaders) (*io.SectionReader
 		return nil, err
 	}
 	files := map[string]*io.SectionReader{
-		"GRUB.CFG": inMemory([]byte(script)), "KERNEL.IMG": b.Kernel, "RAMDISK.IMG": b.Ramdisk, "EXTRA.IMG": inMemory(extra),
+		scriptOnDisc: inMemory([]byte(script)), "KERNEL.IMG": b.Kernel, "RAMDISK.IMG": b.Ramdisk, "EXTRA.IMG": inMemory(extra),
 	}
 	builds, err := discLoaders(b.Arch)
 	if err != nil {
 		return nil, err
 	}
 	for _, build := range builds {
-		loader, err := loaders.grub(ctx, build)
+		if build.uefiSuffix == "" {
+			loader, err := loaders.grub(ctx, build)
+			if err != nil {
+				return nil, err
+			}
+			files[biosImage] = inMemory(withBootInfo(loader))
+			continue
+		}
+		programs, err := loaders.uefiPrograms(ctx, b.Arch, build)
 		if err != nil {
 			return nil, err
 		}
-		if build.uefiName == "" {
-			files[biosImage] = inMemory(withBootInfo(loader))
-		} else if files[uefiImage], err = systemPartition(build.uefiName, loader); err != nil {
+		if files[uefiImage], err = systemPartition(programs); err != nil {
 			return nil, err
 		}
 	}

@@ -39,10 +39,10 @@ func TestOtherProgramsReadTheBootISO(t *testing.T) {
 		content, _ := os.ReadFile(dir + "/files/" + name)
 		return content
 	}
-	if !bytes.Equal(file("KERNEL.IMG"), kernel) || !bytes.Contains(file("EXTRA.IMG"), []byte("secret")) || bytes.Contains(file("GRUB.CFG"), []byte("secret")) {
+	if !bytes.Equal(file("KERNEL.IMG"), kernel) || !bytes.Contains(file("EXTRA.IMG"), []byte("secret")) || bytes.Contains(file("GRUB/GRUB.CFG"), []byte("secret")) {
 		t.Error("the kernel differs, or the token is in the wrong file")
 	}
-	runTool(t, "grub-script-check", dir+"/files/GRUB.CFG")
+	runTool(t, "grub-script-check", dir+"/files/GRUB/GRUB.CFG")
 	runTool(t, "/usr/sbin/fsck.fat", "-n", dir+"/files/EFI.IMG")
 	if loader := runTool(t, "mtype", "-i", dir+"/files/EFI.IMG", "::EFI/BOOT/BOOTX64.EFI"); !strings.HasPrefix(loader, "MZ") {
 		t.Error("the system partition has no loader")

@@ -19,6 +19,7 @@ const (
 	bigPathSector
 	catalogSector
 	rootSector
+	folderSector
 	firstFileSector
 )
 
@@ -28,7 +29,14 @@ const (
 	uefiImage = "EFI.IMG"
 )
 
-// bootableDisc lays files out as an ISO 9660 image with no folders, which boots
+// The disc's one folder holds only GRUB's script, where the signed GRUB looks for it.
+const (
+	discFolder   = "GRUB"
+	scriptName   = "GRUB.CFG"
+	scriptOnDisc = discFolder + "/" + scriptName
+)
+
+// bootableDisc lays files out as an ISO 9660 image, which boots
 // uefiImage and, if it is there, biosImage. A library would copy every file
 // and stamp the time. This copies none, and the same files give the same
 // bytes, so any server can answer for any range.
@@ -36,6 +44,7 @@ func bootableDisc(files map[string]*io.SectionReader) (*io.SectionReader, error)
 	head, disc := make([]byte, firstFileSector*isoSector), &layout{}
 	sector := func(n int) []byte { return head[n*isoSector:][:isoSector] }
 	root := slices.Concat(directoryRecord("\x00", rootSector, isoSector), directoryRecord("\x01", rootSector, isoSector))
+	folder := slices.Concat(directoryRecord("\x00", folderSector, isoSector), directoryRecord("\x01", rootSector, isoSector))
 	places, next := map[string]int64{}, int64(firstFileSector)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		size := files[name].Size()
@@ -43,7 +52,12 @@ func bootableDisc(files map[string]*io.SectionReader) (*io.SectionReader, error)
 			return nil, fmt.Errorf("an ISO cannot hold a file of %d bytes", size)
 		}
 		places[name] = next
-		root = append(root, directoryRecord(name+";1", next, size)...)
+		if name == scriptOnDisc {
+			root = append(root, directoryRecord(discFolder, folderSector, isoSector)...)
+			folder = append(folder, directoryRecord(scriptName+";1", next, size)...)
+		} else {
+			root = append(root, directoryRecord(name+";1", next, size)...)
+		}
 		disc.put(next*isoSector, files[name])
 		next += units(size, isoSector)
 	}
@@ -55,12 +69,24 @@ func bootableDisc(files map[string]*io.SectionReader) (*io.SectionReader, error)
 	copy(sector(bootRecordSector), "\x00CD001\x01EL TORITO SPECIFICATION")
 	binary.LittleEndian.PutUint32(sector(bootRecordSector)[71:], catalogSector)
 	copy(sector(terminatorSector), "\xffCD001\x01")
-	copy(sector(littlePathSector), []byte{1, 0, rootSector, 0, 0, 0, 1, 0})
-	copy(sector(bigPathSector), []byte{1, 0, 0, 0, 0, rootSector, 0, 1})
+	copy(sector(littlePathSector), pathTable(binary.LittleEndian))
+	copy(sector(bigPathSector), pathTable(binary.BigEndian))
 	copy(sector(catalogSector), bootCatalog(places[biosImage], places[uefiImage], files[uefiImage].Size()))
 	copy(sector(rootSector), root)
+	copy(sector(folderSector), folder)
 	disc.put(0, inMemory(head))
 	return disc.reader(), nil
+}
+
+// pathTable lists the root and the folder, which both have the root as their parent.
+func pathTable(order binary.AppendByteOrder) []byte {
+	entry := func(name string, sector uint32) []byte {
+		e := []byte{byte(len(name)), 0}
+		e = order.AppendUint32(e, sector)
+		e = order.AppendUint16(e, 1)
+		return slices.Concat(e, []byte(name), make([]byte, len(name)%2))
+	}
+	return slices.Concat(entry("\x00", rootSector), entry(discFolder, folderSector))
 }
 
 func bothEndian(n int64) []byte {
@@ -69,7 +95,7 @@ func bothEndian(n int64) []byte {
 
 func directoryRecord(name string, sector, size int64) []byte {
 	var flags byte
-	if sector == rootSector {
+	if sector == rootSector || sector == folderSector {
 		flags = 2
 	}
 	// The date is 1 January 2000.
@@ -84,7 +110,7 @@ func describeVolume(d []byte, sectors int64) {
 	copy(d[80:], bothEndian(sectors))
 	// One volume, this one, and the size of a sector.
 	copy(d[120:], []byte{1, 0, 0, 1, 1, 0, 0, 1, 0, 8, 8, 0})
-	copy(d[132:], bothEndian(10))
+	copy(d[132:], bothEndian(int64(len(pathTable(binary.BigEndian)))))
 	d[140], d[151] = littlePathSector, bigPathSector
 	copy(d[156:], directoryRecord("\x00", rootSector, isoSector))
 	copy(d[190:], strings.Repeat(" ", 623)+strings.Repeat("0000000000000000\x00", 4)+"\x01")

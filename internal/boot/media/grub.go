@@ -2,6 +2,7 @@ package media
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/model"
@@ -26,29 +27,49 @@ const GRUBLocalBootScript = `echo 'Ingot: nothing to boot from the network; goin
 exit 1
 `
 
+// GRUBDiscoveryScript runs the script for GRUB's own architecture.
+const GRUBDiscoveryScript = `source "/` + MachinesDir + `/${net_default_mac}/${grub_cpu}/` + GRUBFile + `"
+exit 1
+`
+
+// GRUBNeedsIPXEScript is for a machine that another DHCP server gave GRUB,
+// although only iPXE can fetch its files.
+const GRUBNeedsIPXEScript = `echo 'Ingot: the kernel or ramdisk of this node is a URL; give it iPXE, or the boot interface pxe or http'
+sleep 10
+exit 1
+`
+
 // GRUBScript returns the GRUB script that boots b. GRUB speaks no TLS, so it
-// gets both files from Ingot, wherever they come from.
-func (b LinuxBoot) GRUBScript() (string, error) {
+// gets both files from Ingot, wherever they come from. They lie in a folder of
+// the tree. If web is valid, GRUB tries that HTTP server before the one that it
+// came from, since TFTP is slow.
+func (b LinuxBoot) GRUBScript(folder string, web netip.AddrPort) (string, error) {
 	if len(b.MAC) != 6 {
 		return "", model.Invalid.Errorf("network boot needs an Ethernet MAC address, not %q", b.MAC)
 	}
 	mac := strings.ReplaceAll(b.MAC.String(), ":", "-")
-	dir := "/" + MachinesDir + "/" + mac + "/"
-	return grubScript(dir+KernelFile, "BOOTIF=01-"+mac+" "+b.Params, dir+RamdiskFile)
+	devices := []string{"$root"}
+	if web.IsValid() {
+		devices = []string{"http," + web.String(), "$root"}
+	}
+	return grubScript(devices, folder+KernelFile, "BOOTIF=01-"+mac+" "+b.Params, folder+RamdiskFile)
 }
 
-func grubScript(kernel, params, ramdisks string) (string, error) {
+// grubScript loads the files from the first of the devices that has them.
+func grubScript(devices []string, kernel, params string, ramdisks ...string) (string, error) {
 	words, err := grubWords(params)
 	return fmt.Sprintf(`for attempt in 1 2 3 4; do
-  echo "Ingot: GRUB is loading from ($root)"
-  if linux %s %s; then
-    if initrd %s; then boot; fi
-  fi
+  for device in "%s"; do
+    echo "Ingot: GRUB is loading from ($device)"
+    if linux ($device)%s %s; then
+      if initrd ($device)%s; then boot; fi
+    fi
+  done
   sleep $attempt
 done
 echo 'Ingot: giving up; going on to the next boot device'
 exit 1
-`, kernel, words, ramdisks), err
+`, strings.Join(devices, `" "`), kernel, words, strings.Join(ramdisks, " ($device)")), err
 }
 
 // CheckGRUBParams refuses a command line that GRUB would hand to the kernel

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/sys/reload"
 )
 
 // maxLoader is the largest loader, in bytes. Loaders are kept in memory.
@@ -24,10 +25,9 @@ type Firmware struct {
 // A grubBuild is one run of grub-mkimage.
 type grubBuild struct {
 	platform, format string
-	// prefix is the folder of the first script.
-	prefix, modules string
-	// uefiName is the loader's name on a disc.
-	uefiName string
+	modules          string
+	// uefiSuffix ends the names of the loaders on a disc, as in BOOTX64.EFI.
+	uefiSuffix string
 }
 
 const grubModules = "normal configfile linux boot echo sleep minicmd gzio "
@@ -46,9 +46,11 @@ var networkLoaders = []struct {
 	{"undionly.kpxe", model.IPXE, Firmware{model.X86, model.BIOS}, grubBuild{}},
 	{"snponly.efi", model.IPXE, Firmware{model.X86, model.UEFI}, grubBuild{}},
 	{"snponly-arm64.efi", model.IPXE, Firmware{model.ARM, model.UEFI}, grubBuild{}},
-	{"grub.pxe", model.GRUB, Firmware{model.X86, model.BIOS}, grubBuild{"i386-pc", "i386-pc-pxe", "/" + GRUBDir, "pxe tftp", ""}},
-	{"grubx64.efi", model.GRUB, Firmware{model.X86, model.UEFI}, grubBuild{"x86_64-efi", "x86_64-efi", "/" + GRUBDir, "efinet tftp http efi_gop", ""}},
-	{"grubaa64.efi", model.GRUB, Firmware{model.ARM, model.UEFI}, grubBuild{"arm64-efi", "arm64-efi", "/" + GRUBDir, "efinet tftp http efi_gop", ""}},
+	{"grub.pxe", model.GRUB, Firmware{model.X86, model.BIOS}, grubBuild{"i386-pc", "i386-pc-pxe", "pxe tftp", ""}},
+	{"grubx64.efi", model.GRUB, Firmware{model.X86, model.UEFI}, grubBuild{"x86_64-efi", "x86_64-efi", "efinet tftp http efi_gop", ""}},
+	{"grubaa64.efi", model.GRUB, Firmware{model.ARM, model.UEFI}, grubBuild{"arm64-efi", "arm64-efi", "efinet tftp http efi_gop", ""}},
+	{"shimx64.efi", Shim, Firmware{model.X86, model.UEFI}, grubBuild{}},
+	{"shimaa64.efi", Shim, Firmware{model.ARM, model.UEFI}, grubBuild{}},
 }
 
 // LoaderName returns the file that such firmware must fetch, or "" if there is none.
@@ -74,21 +76,24 @@ func IsLoader(location string) bool {
 func discLoaders(arch model.Arch) ([]grubBuild, error) {
 	switch arch {
 	case model.X86:
-		return []grubBuild{{"i386-pc", "i386-pc-eltorito", "/", "biosdisk iso9660", ""}, {"x86_64-efi", "x86_64-efi", "/", "iso9660 efi_gop", "BOOTX64"}}, nil
+		return []grubBuild{{"i386-pc", "i386-pc-eltorito", "biosdisk iso9660", ""}, {"x86_64-efi", "x86_64-efi", "iso9660 efi_gop", "X64"}}, nil
 	case model.ARM:
-		return []grubBuild{{"arm64-efi", "arm64-efi", "/", "iso9660 efi_gop", "BOOTAA64"}}, nil
+		return []grubBuild{{"arm64-efi", "arm64-efi", "iso9660 efi_gop", "AA64"}}, nil
 	}
 	return nil, model.Unsupported.Errorf("Ingot cannot build an ISO for the architecture %q; give a ready-made one", model.Shorten(string(arch), 40))
 }
 
-// Loaders gets boot loaders from this machine's packages. It builds each GRUB
-// once, when it is first needed.
+// Loaders gets boot loaders from the ramdisk folder and from this machine's
+// packages. It builds each unsigned GRUB once, when it is first needed.
 type Loaders struct {
 	// GRUBDir has a folder of modules for each platform.
 	IPXEDir, GRUBDir string
+	// SignedDir is the ramdisk folder, or "" to use no signed loader.
+	SignedDir string
 
-	mu    sync.Mutex
-	built map[grubBuild][]byte
+	mu          sync.Mutex
+	built       map[grubBuild][]byte
+	signedFiles map[model.Arch]*reload.Files[signedLoaders]
 }
 
 // Network returns the network boot loader of that name, or model.NotFound.
@@ -96,10 +101,18 @@ func (l *Loaders) Network(ctx context.Context, name string) ([]byte, error) {
 	for _, loader := range networkLoaders {
 		switch {
 		case loader.name != name:
-		case loader.family == model.GRUB:
-			return l.grub(ctx, loader.build)
-		default:
+		case loader.family == model.IPXE:
 			return l.ipxe(name)
+		case loader.Mode == model.UEFI && l.hasSigned(loader.Arch):
+			signed, err := l.signed(loader.Arch)
+			if loader.family == Shim {
+				return signed.shim, err
+			}
+			return signed.grub, err
+		case loader.family == Shim:
+			return nil, l.CheckSigned(loader.Arch)
+		default:
+			return l.grub(ctx, loader.build)
 		}
 	}
 	return nil, model.NotFound
@@ -133,11 +146,25 @@ func (l *Loaders) CheckNetwork(family model.Loader, firmware Firmware) error {
 func (l *Loaders) CheckDisc(arch model.Arch) error {
 	builds, err := discLoaders(arch)
 	for _, build := range builds {
+		if build.uefiSuffix != "" && l.hasSigned(arch) {
+			continue
+		}
 		if err := l.checkGRUB(build); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// uefiPrograms returns what UEFI firmware starts from a disc, by name.
+func (l *Loaders) uefiPrograms(ctx context.Context, arch model.Arch, b grubBuild) (map[string][]byte, error) {
+	first := "BOOT" + b.uefiSuffix + ".EFI"
+	if l.hasSigned(arch) {
+		signed, err := l.signed(arch)
+		return map[string][]byte{first: signed.shim, "GRUB" + b.uefiSuffix + ".EFI": signed.grub}, err
+	}
+	grub, err := l.grub(ctx, b)
+	return map[string][]byte{first: grub}, err
 }
 
 func (l *Loaders) checkGRUB(b grubBuild) error {
@@ -179,7 +206,7 @@ func (b grubBuild) run(ctx context.Context, modules string) ([]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	image := filepath.Join(dir, "image")
-	args := append([]string{"-d", modules, "-O", b.format, "-p", b.prefix, "-o", image}, strings.Fields(grubModules+b.modules)...)
+	args := append([]string{"-d", modules, "-O", b.format, "-p", "/" + GRUBDir, "-o", image}, strings.Fields(grubModules+b.modules)...)
 	if said, err := exec.CommandContext(ctx, "grub-mkimage", args...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, said)
 	}

@@ -27,6 +27,8 @@ type Payload struct {
 	Params string
 	Arch   model.Arch
 	Loader model.Loader
+	// Shim is set if UEFI firmware gets the signed loaders in place of Loader.
+	Shim bool
 }
 
 // A Medium is the ISO image of one node.

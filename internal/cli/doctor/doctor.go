@@ -109,11 +109,15 @@ func checkBootFiles(c *config.Config) []Finding {
 	if !n.Serving() {
 		return []Finding{found("boot files", Warning, "network boot is off, so no machine can run Ingot's agent; see --dhcp-interface and --boot-address")}
 	}
-	loaders := &media.Loaders{IPXEDir: n.IPXEDir, GRUBDir: n.GRUBDir}
+	loaders := &media.Loaders{IPXEDir: n.IPXEDir, GRUBDir: n.GRUBDir, SignedDir: n.SignedDir()}
 	// Another DHCP server may have an iPXE of its own, and only some nodes need GRUB.
 	withoutIPXE := Warning
 	if n.Interface != "" || n.Proxy {
 		withoutIPXE = Failed
+	}
+	// With signed loaders, UEFI machines need iPXE only for another kernel than the agent's.
+	if loaders.CheckSigned(model.X86) == nil && c.Conductor.DeployKernel == "" {
+		withoutIPXE = Warning
 	}
 	verdict := func(check string, err error, otherwise Result, dir string) Finding {
 		if err != nil {
@@ -123,6 +127,7 @@ func checkBootFiles(c *config.Config) []Finding {
 	}
 	return []Finding{
 		checkRamdisk(c),
+		checkSecureBoot(c, loaders),
 		verdict("iPXE for UEFI", loaders.CheckNetwork(model.IPXE, media.Firmware{Arch: model.X86, Mode: model.UEFI}), withoutIPXE, n.IPXEDir),
 		verdict("iPXE for BIOS", loaders.CheckNetwork(model.IPXE, media.Firmware{Arch: model.X86, Mode: model.BIOS}), Warning, n.IPXEDir),
 		verdict("GRUB for virtual media", loaders.CheckDisc(model.X86), Warning, n.GRUBDir),

@@ -53,7 +53,7 @@ func (d Directory) Discovery(arch model.Arch) (*netboot.Payload, error) {
 }
 
 func (d Directory) locate(ctx context.Context, p model.Payload) (*netboot.Payload, error) {
-	located := &netboot.Payload{Params: p.Params, Arch: p.Arch, Loader: p.Loader}
+	located := &netboot.Payload{Params: p.Params, Arch: p.Arch, Loader: p.Loader, Shim: d.s.Flows.UsesShim(p)}
 	for source, name := range map[*netboot.Source]string{&located.Kernel: p.Kernel, &located.Ramdisk: p.Ramdisk} {
 		switch location, err := d.s.Flows.Resolve(ctx, name); {
 		case err != nil:

@@ -151,28 +151,35 @@ func (f *Flows) locateFiles(method bootMethod, p model.Payload) (model.Payload, 
 		iso, err := f.namedFile("ISO", p.ISO)
 		return model.Payload{ISO: iso}, err
 	}
-	err := f.checkLoader(method, p.Params)
-	if err != nil {
-		return p, err
-	}
-	p.Kernel, err = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", method.Arch)
-	if err != nil {
-		return p, err
-	}
-	p.Ramdisk, err = f.fileOrAgents("ramdisk", p.Ramdisk, "ingot.initramfs", method.Arch)
-	return p, err
+	var kernelErr, ramdiskErr error
+	p.Kernel, kernelErr = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", method.Arch)
+	p.Ramdisk, ramdiskErr = f.fileOrAgents("ramdisk", p.Ramdisk, "ingot.initramfs", method.Arch)
+	return p, cmp.Or(f.checkLoader(method, p), kernelErr, ramdiskErr)
 }
 
 func isURL(location string) bool {
 	return !filepath.IsAbs(location) && strings.Contains(location, "://") && !strings.HasPrefix(location, model.GlanceScheme)
 }
 
-func (f *Flows) checkLoader(method bootMethod, params string) error {
+// Loaders returns this server's boot loaders.
+func (f *Flows) Loaders() *media.Loaders {
 	c := f.Config.Netboot
-	loaders := &media.Loaders{IPXEDir: c.IPXEDir, GRUBDir: c.GRUBDir}
+	return &media.Loaders{IPXEDir: c.IPXEDir, GRUBDir: c.GRUBDir, SignedDir: c.SignedDir()}
+}
+
+// UsesShim reports whether UEFI firmware gets the signed loaders to boot p from the network.
+func (f *Flows) UsesShim(p model.Payload) bool {
+	p.Kernel, p.Ramdisk = f.Locate(p.Kernel), f.Locate(p.Ramdisk)
+	return f.Loaders().UsesShim(p)
+}
+
+func (f *Flows) checkLoader(way bootWay, p model.Payload) error {
+	c, loaders, params := f.Config.Netboot, f.Loaders(), p.Params
 	switch {
 	case method.image:
 		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckDisc(method.Arch))
+	case method.Mode == model.UEFI && f.UsesShim(p):
+		return media.CheckGRUBParams(params)
 	case method.loader == model.GRUB:
 		return cmp.Or(media.CheckGRUBParams(params), loaders.CheckNetwork(method.loader, method.Firmware))
 	case c.Interface != "" || c.Proxy || (method.node != nil && method.node.UsesNeutron() && f.Config.DHCP.Provider == "neutron"):

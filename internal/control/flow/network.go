@@ -237,7 +237,10 @@ func (j *job) bootOptions(ctx context.Context, network model.Network) ([]opensta
 	if err != nil {
 		return nil, err
 	}
-	return neutron.Boot{Server: j.BootServer, Loader: boot.Payload.Loader, Firmware: method.Firmware, OverHTTP: device == model.BootHTTP}.Options()
+	return neutron.Boot{
+		Server: j.BootServer, Loader: boot.Payload.Loader, Firmware: method.Firmware,
+		Shim: j.UsesShim(boot.Payload), OverHTTP: device == model.BootHTTP,
+	}.Options()
 }
 
 // leaveNetwork takes away the ports that must not outlast the operation. That

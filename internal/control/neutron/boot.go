@@ -29,13 +29,19 @@ type Boot struct {
 	Server netip.AddrPort
 	Loader model.Loader
 	media.Firmware
+	// Shim gives UEFI firmware the signed loaders in place of Loader.
+	Shim     bool
 	OverHTTP bool
 }
 
 // Options returns the options that lead the machine to Ingot. Firmware gets a
 // loader; iPXE gets the script, or it would load itself for ever.
 func (b Boot) Options() ([]openstack.DHCPOption, error) {
-	file, base, address := media.LoaderName(b.Loader, b.Firmware), "http://"+b.Server.String()+"/", b.Server.Addr().String()
+	family := b.Loader
+	if b.Shim && b.Mode == model.UEFI {
+		family = media.Shim
+	}
+	file, base, address := media.LoaderName(family, b.Firmware), "http://"+b.Server.String()+"/", b.Server.Addr().String()
 	if file == "" {
 		return nil, model.Unsupported.Errorf("Ingot has no %s loader for %s under %s", b.Loader, model.Shorten(string(b.Arch), 40), b.Mode)
 	}

@@ -29,9 +29,10 @@ func TestBootOptions(t *testing.T) {
 	v4, v6 := netip.MustParseAddrPort("192.0.2.1:6180"), netip.MustParseAddrPort("[2001:db8::1]:6180")
 	uefi := media.Firmware{Arch: model.X86, Mode: model.UEFI}
 	for boot, want := range map[Boot]string{
-		{v4, model.IPXE, uefi, false}: "v4 66=192.0.2.1; v4 150=192.0.2.1; v4 255=192.0.2.1; v4 tag:!ipxe,67=snponly.efi; v4 tag:ipxe,67=http://192.0.2.1:6180/boot.ipxe",
-		{v4, model.GRUB, uefi, true}:  "v4 60=HTTPClient; v4 67=http://192.0.2.1:6180/grubx64.efi",
-		{v6, model.IPXE, uefi, false}: "v6 tag:!ipxe6,59=tftp://[2001:db8::1]/snponly.efi; v6 tag:ipxe6,59=http://[2001:db8::1]:6180/boot.ipxe",
+		{Server: v4, Loader: model.IPXE, Firmware: uefi}:                             "v4 66=192.0.2.1; v4 150=192.0.2.1; v4 255=192.0.2.1; v4 tag:!ipxe,67=snponly.efi; v4 tag:ipxe,67=http://192.0.2.1:6180/boot.ipxe",
+		{Server: v4, Loader: model.GRUB, Firmware: uefi, OverHTTP: true}:             "v4 60=HTTPClient; v4 67=http://192.0.2.1:6180/grubx64.efi",
+		{Server: v4, Loader: model.GRUB, Firmware: uefi, OverHTTP: true, Shim: true}: "v4 60=HTTPClient; v4 67=http://192.0.2.1:6180/shimx64.efi",
+		{Server: v6, Loader: model.IPXE, Firmware: uefi}:                             "v6 tag:!ipxe6,59=tftp://[2001:db8::1]/snponly.efi; v6 tag:ipxe6,59=http://[2001:db8::1]:6180/boot.ipxe",
 	} {
 		options, err := boot.Options()
 		if got := show(options); err != nil || got != want {
@@ -45,7 +46,7 @@ func TestBootOptions(t *testing.T) {
 	if update := replacing([]openstack.DHCPOption{{Name: "67", Value: new("the-tenants.efi"), Version: 4}}, nil); len(update) > 0 {
 		t.Errorf("a tenant's own boot file gets %s", show(update))
 	}
-	if _, err := (Boot{v4, model.IPXE, media.Firmware{Arch: "riscv64", Mode: model.UEFI}, false}).Options(); model.KindOf(err) != model.Unsupported {
+	if _, err := (Boot{Server: v4, Loader: model.IPXE, Firmware: media.Firmware{Arch: "riscv64", Mode: model.UEFI}}).Options(); model.KindOf(err) != model.Unsupported {
 		t.Errorf("got %v", err)
 	}
 }

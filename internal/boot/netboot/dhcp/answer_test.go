@@ -35,6 +35,7 @@ var (
 type directory struct {
 	netboot.Directory // Media are not this service's business.
 	full, discovery   bool
+	shim              bool
 	loader            model.Loader
 	arch              model.Arch
 
@@ -45,7 +46,7 @@ type directory struct {
 func (d *directory) Payload(_ context.Context, mac string) (*netboot.Payload, error) {
 	switch mac {
 	case booting.String():
-		return &netboot.Payload{Loader: d.loader, Arch: d.arch}, nil
+		return &netboot.Payload{Loader: d.loader, Arch: d.arch, Shim: d.shim}, nil
 	case deployed.String():
 		return nil, nil
 	case broken.String():

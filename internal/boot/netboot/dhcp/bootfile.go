@@ -98,6 +98,9 @@ func (r *responder) nextStage(ctx context.Context, c client, payload *netboot.Pa
 	if c.ipxe && family == model.IPXE {
 		return r.ScriptURL
 	}
+	if payload.Shim && firmware.Mode == model.UEFI {
+		family = media.Shim
+	}
 	name := media.LoaderName(family, firmware)
 	if name == "" {
 		r.Log.Warn("no boot loader for this machine's firmware", "mac", c.mac, "architecture", c.types.String())

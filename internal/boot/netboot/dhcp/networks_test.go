@@ -39,6 +39,11 @@ func TestEachFirmwareGetsItsLoader(t *testing.T) {
 		scriptURL:           {&directory{arch: model.ARM}, booting, []dhcpv4.Modifier{arch(11), ipxe}},
 		"":                  {&directory{arch: model.ARM}, booting, []dhcpv4.Modifier{arch(7)}},
 
+		"shimx64.efi":   {&directory{shim: true}, booting, []dhcpv4.Modifier{arch(7)}},
+		"shimaa64.efi":  {&directory{shim: true, loader: model.GRUB, arch: model.ARM}, booting, []dhcpv4.Modifier{arch(11)}},
+		"undionly.kpxe": {&directory{shim: true}, booting, []dhcpv4.Modifier{arch(0)}},
+
+		"http://192.0.2.1:8080/shimx64.efi HTTPClient": {&directory{shim: true}, booting, []dhcpv4.Modifier{arch(16), web}},
 		"http://192.0.2.1:8080/snponly.efi HTTPClient": {&directory{}, booting, []dhcpv4.Modifier{arch(16), web}},
 	} {
 		r := responder{testConfig(c.d)}

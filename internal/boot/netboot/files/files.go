@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/boot/media"
@@ -23,6 +24,8 @@ type Tree struct {
 	Directory netboot.Directory
 	Loaders   *media.Loaders
 	Downloads media.Downloads
+	// Web is where HTTP serves this tree.
+	Web netip.AddrPort
 }
 
 // A File must be closed.
@@ -80,7 +83,7 @@ func (t *Tree) Open(ctx context.Context, name string, from netip.Addr) (*File, e
 		}
 		payload.Params = strings.TrimSpace(payload.Params + " " + params)
 	}
-	file, err := t.forMachine(ctx, mac, payload, parts[2])
+	file, err := t.forMachine(ctx, mac, payload, "", parts[2])
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +96,30 @@ func (t *Tree) Open(ctx context.Context, name string, from netip.Addr) (*File, e
 }
 
 // forStranger has no record to tell it the architecture. So under discovery
-// iPXE asks again, in a folder named after its own.
+// the loader asks again, in a folder named after its own.
 func (t *Tree) forStranger(ctx context.Context, mac net.HardwareAddr, name string) (*File, error) {
-	if arch, name, below := strings.Cut(name, "/"); below {
-		payload, err := t.Directory.Discovery(model.ParseArch(arch))
+	if folder, name, below := strings.Cut(name, "/"); below {
+		arch := model.ParseArch(folder)
+		payload, err := t.Directory.Discovery(arch)
 		if err != nil {
 			return nil, err
 		}
-		return t.forMachine(ctx, mac, payload, name)
+		return t.forMachine(ctx, mac, payload, string(arch), name)
 	}
-	if _, err := t.Directory.Discovery(model.X86); name == media.ScriptFile && !errors.Is(err, model.NotFound) {
-		return script(media.DiscoveryScript, nil)
+	if _, err := t.Directory.Discovery(model.X86); !errors.Is(err, model.NotFound) {
+		switch name {
+		case media.ScriptFile:
+			return script(media.DiscoveryScript, nil)
+		case media.GRUBFile:
+			return script(media.GRUBDiscoveryScript, nil)
+		}
 	}
 	// Another DHCP server sent it here. With no script it would only try again.
-	return t.forMachine(ctx, mac, nil, name)
+	return t.forMachine(ctx, mac, nil, "", name)
 }
 
-func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *netboot.Payload, name string) (*File, error) {
+// forMachine opens a file in a machine's folder, or in a subfolder of that.
+func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *netboot.Payload, subfolder, name string) (*File, error) {
 	switch {
 	case payload == nil && name == media.ScriptFile:
 		return script(media.LocalBootScript, nil)
@@ -126,7 +136,7 @@ func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *ne
 	case media.ScriptFile:
 		return script(boot.Script())
 	case media.GRUBFile:
-		return script(boot.GRUBScript())
+		return script(t.grubScript(boot, payload.Loader, subfolder))
 	case media.KernelFile:
 	case media.RamdiskFile:
 		source = payload.Ramdisk
@@ -140,6 +150,19 @@ func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *ne
 	var err error
 	file.SectionReader, err = t.read(ctx, file, source.Location())
 	return file, err
+}
+
+// grubScript also serves nodes that are set to iPXE, for which GRUB stands in.
+func (t *Tree) grubScript(boot media.LinuxBoot, loader model.Loader, subfolder string) (string, error) {
+	folder := path.Join("/", media.MachinesDir, strings.ReplaceAll(boot.MAC.String(), ":", "-"), subfolder) + "/"
+	switch {
+	case loader == model.GRUB:
+		return boot.GRUBScript(folder, netip.AddrPort{})
+	case boot.KernelURL != "" || boot.RamdiskURL != "":
+		return media.GRUBNeedsIPXEScript, nil
+	default:
+		return boot.GRUBScript(folder, t.Web)
+	}
 }
 
 // read opens a location for as long as file is open.

@@ -115,7 +115,7 @@ func TestWhatEachMachineGets(t *testing.T) {
 		{machine + "1/vmlinuz", 404, ""},
 		{machine + "2/boot.ipxe", 200, media.LocalBootScript},
 		{machine + "2/grub.cfg", 200, media.GRUBLocalBootScript},
-		{"/machines/02:00:00:00:ab:01/grub.cfg", 200, "linux /machines/02-00-00-00-ab-01/kernel 'BOOTIF=01-02-00-00-00-ab-01' 'quiet';"},
+		{"/machines/02:00:00:00:ab:01/grub.cfg", 200, "linux ($device)/machines/02-00-00-00-ab-01/kernel 'BOOTIF=01-02-00-00-00-ab-01' 'quiet';"},
 		{machine + "4/grub.cfg", 500, "see Ingot's log"},
 		{machine + "9/x86_64/kernel", 404, ""},
 		{machine + "2/kernel", 404, ""},
