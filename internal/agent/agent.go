@@ -66,12 +66,16 @@ func Run(ctx context.Context, s Settings, console io.Writer) error {
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{}) // the console still gets it
 		crashes.Close()
 	}
+	a.log.Info("running in the ramdisk", "kernel_lockdown", boot.KernelLockdown())
 	a.settings.Token = cmp.Or(a.settings.Token, boot.MediumToken())
 	h := &ramdiskHost{machine: a.machine, quiet: time.Duration(s.SettleSeconds) * time.Second, log: a.log}
 	a.host = h
 	if !a.state.get().LockedDown {
-		if err := h.start(ctx, s.BootMAC); err != nil {
+		if err := h.start(ctx, s); err != nil {
 			return err
+		}
+		if s.NTPServer != "" {
+			go a.setClockByNTP(ctx)
 		}
 	}
 	return a.run(ctx)

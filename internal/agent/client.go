@@ -185,11 +185,14 @@ func (c *client) sendTo(ctx context.Context, base *url.URL, r request, payload [
 	}
 	resp, err := c.api.RoundTrip(req)
 	if err != nil {
+		if earliest, behind := validFrom(err, base.Hostname(), c.api.TLSClientConfig.RootCAs); behind {
+			c.onDate(earliest)
+		}
 		return false, err
 	}
 	defer resp.Body.Close()
-	verified := resp.TLS != nil && (!c.settings.Insecure || c.settings.knowsServer())
-	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil && verified {
+	// A server that may order an erase may also say what time it is, with or without TLS.
+	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		c.onDate(date)
 	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))

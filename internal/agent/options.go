@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/boot"
+	"github.com/ingot-metal/ingot/internal/agent/network"
 	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
 
@@ -56,6 +57,8 @@ func (s *Settings) options() []option {
 		{"tls-key-file", "", text(&s.TLSKeyFile), "", "PEM `file` with its key"},
 
 		{"boot-interface", "BOOTIF", text(&s.BootInterface), "", "`MAC` of the interface that booted"},
+		{"enable-vlan-interfaces", "ipa-enable-vlan-interfaces", vlans(&s.VLANs), "", "`VLANs` to bring up: NIC.ID, or NIC or all for those that LLDP names"},
+		{"ntp-server", "ipa-ntp-server", text(&s.NTPServer), "", "set the clock from this `host`"},
 		{"inspection-callback-url", "ipa-inspection-callback-url", text(&s.CallbackURL), "", "post inspection data to this `URL`, several with commas, or mdns"},
 		{"inspection-collectors", proto.ParamCollectors, list(&s.Collectors), "", "post inspection data from these `collectors`"},
 		{"inspection-benchmarks", "ipa-inspection-benchmarks", list(&s.Benchmarks), "", "`benchmarks` for extra-hardware: cpu, mem, disk"},
@@ -98,6 +101,13 @@ func splitList(v string) []string {
 
 func list(into *[]string) setter {
 	return setter{set: func(v string) error { *into = splitList(v); return nil }}
+}
+
+func vlans(into *[]network.VLAN) setter {
+	return setter{set: func(v string) (err error) {
+		*into, err = network.ParseVLANs(v)
+		return err
+	}}
 }
 
 func choice(into *string, choices ...string) setter {

@@ -27,7 +27,8 @@ const (
 	guestMAC = "52:54:00:12:34:56"
 )
 
-// guest is a 512 MiB machine that can reach nothing but its mock server.
+// guest is a 512 MiB machine that can reach nothing but its mock server. Its
+// kernel is locked down, as under Secure Boot.
 type guest struct {
 	*mockServer
 	dir, ssh string
@@ -58,7 +59,7 @@ func (g *guest) boot(r ramdisk.Result, nic, params string) {
 	cmd := exec.Command("qemu-system-x86_64", append([]string{
 		"-nodefaults", "-display", "none", "-accel", "tcg", "-M", "q35", "-m", "512", "-no-reboot",
 		"-serial", "file:" + filepath.Join(g.dir, "console"), "-kernel", r.Kernel, "-initrd", r.Initramfs,
-		"-append", "console=ttyS0 quiet panic=-1 ipa-api-url=" + guestAPI + " ingot-api-fingerprint=" + g.fingerprint() + " " + params,
+		"-append", "console=ttyS0 quiet panic=-1 lockdown=integrity ipa-api-url=" + guestAPI + " ingot-api-fingerprint=" + g.fingerprint() + " " + params,
 		"-device", nic + ",netdev=n,romfile=,mac=" + guestMAC, "-netdev",
 		fmt.Sprintf("user,id=n,restrict=on,hostfwd=tcp:%s-:9999,hostfwd=tcp:%s-:22,guestfwd=tcp:10.0.2.100:6385-cmd:busybox nc 127.0.0.1 %d",
 			g.dial, g.ssh, g.Listener.Addr().(*net.TCPAddr).Port),
@@ -150,7 +151,7 @@ func deployStory(t *testing.T, r ramdisk.Result) {
 	succeeded(t, g.command(proto.CommandSync, nil))
 	succeeded(t, g.command(proto.CommandLockdown, nil))
 	g.awaitConsole("the agent has stopped for good", 1)
-	if !strings.Contains(g.console(), "locked down") || strings.Contains(g.console(), testToken) || strings.Contains(g.console(), "hush") {
+	if !strings.Contains(g.console(), "locked down") || !strings.Contains(g.console(), "kernel_lockdown=integrity") || strings.Contains(g.console(), testToken) || strings.Contains(g.console(), "hush") {
 		t.Error("the console lacks the lockdown, or shows a secret")
 	}
 }

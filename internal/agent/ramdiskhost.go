@@ -34,7 +34,7 @@ type ramdiskHost struct {
 }
 
 // start loads drivers and brings the network up, both in the background.
-func (h *ramdiskHost) start(ctx context.Context, bootMAC string) (err error) {
+func (h *ramdiskHost) start(ctx context.Context, s Settings) (err error) {
 	if h.modules, err = kmod.NewLoader(boot.KernelParams()); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (h *ramdiskHost) start(ctx context.Context, bootMAC string) (err error) {
 	if _, err := os.Stat("/sys/firmware/efi"); err == nil {
 		h.devices.Want("efivarfs")
 	}
-	h.network = network.Start(ctx, bootMAC, h.log)
+	h.network = network.Start(ctx, s.BootMAC, s.VLANs, h.log)
 	return nil
 }
 
@@ -76,13 +76,23 @@ func (h *ramdiskHost) disks(ctx context.Context) ([]hardware.Disk, error) {
 func (h *ramdiskHost) sync() error {
 	unix.Sync()
 	disks, err := h.machine.Disks()
-	var paths []string
+	errs := []error{err}
 	for _, d := range disks {
 		if d.Size > 0 && !d.ReadOnly && !d.VirtualMedia {
-			paths = append(paths, d.Name)
+			errs = append(errs, h.flush(d.Name))
 		}
 	}
-	return errors.Join(err, flush(paths))
+	return errors.Join(errs...)
+}
+
+// flush forgives a disk that holds nothing of this boot, such as a dead spare.
+func (h *ramdiskHost) flush(path string) error {
+	err := flush([]string{path})
+	if err != nil && h.machine.Unwritten(path) {
+		h.log.Warn("a disk did not flush, but nothing was written to it", "disk", path, "error", err)
+		return nil
+	}
+	return err
 }
 
 // setClock lets certificates of image servers be checked on a machine whose
@@ -90,7 +100,7 @@ func (h *ramdiskHost) sync() error {
 func (h *ramdiskHost) setClock(now time.Time) {
 	if skew := time.Since(now); skew.Abs() > time.Minute {
 		at := unix.NsecToTimeval(now.UnixNano())
-		h.log.Info("setting the clock from the server", "skew", skew.Round(time.Second), "error", unix.Settimeofday(&at))
+		h.log.Info("setting the clock", "skew", skew.Round(time.Second), "error", unix.Settimeofday(&at))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/agent/boot"
+	"github.com/ingot-metal/ingot/internal/agent/network"
 )
 
 // byMDNS, in place of a URL, asks the local network for one.
@@ -53,6 +54,10 @@ type Settings struct {
 	Collectors, Benchmarks               []string
 	BenchmarkTime, DHCPWait, LLDPTimeout time.Duration
 	DHCPAll, CollectLLDP                 bool
+
+	// VLANs and NTPServer have an effect only in the ramdisk.
+	VLANs     []network.VLAN
+	NTPServer string
 
 	// Collect only posts inspection data: once or, with Daemon, at intervals.
 	Collect, Daemon bool

@@ -20,7 +20,7 @@ func writeFile(t *testing.T, path, content string) string {
 
 func TestFlagsOverrideFilesAndFilesTheKernel(t *testing.T) {
 	dir := t.TempDir()
-	writeFile(t, dir+"/10.conf", "\ufeff[default]\r\n# a comment\r\nListen_Port = 2\r\nadvertise_port = 2\r\nagent_token = \"a#b\"\r\nlldp_timeout = 9\r\nntp_server = x\r\nallow_destroy = /dev/x\r\n[ssl]\r\ncert_file = c\r\n")
+	writeFile(t, dir+"/10.conf", "\ufeff[default]\r\n# a comment\r\nListen_Port = 2\r\nadvertise_port = 2\r\nagent_token = \"a#b\"\r\nlldp_timeout = 9\r\nstandalone = x\r\nallow_destroy = /dev/x\r\n[ssl]\r\ncert_file = c\r\n")
 	writeFile(t, dir+"/20.conf", "[DEFAULT]\nlldp_timeout: 0.5\n")
 	writeFile(t, dir+"/30.conf.orig", "not read")
 	s, err := ParseSettings(map[string]string{
@@ -34,7 +34,7 @@ func TestFlagsOverrideFilesAndFilesTheKernel(t *testing.T) {
 		"booleans": s.Debug && s.Insecure && !s.AutoTLS && s.GuardShared,
 		"texts":    s.Token == "a#b" && s.TLSCertFile == "c" && s.StateDir == "/a_b" && s.BootMAC == "aa:bb:cc:dd:ee:ff",
 		"defaults": slices.Equal(s.Collectors, []string{"default", "logs"}) && s.DaemonInterval == 300*time.Second,
-		"ignored":  slices.Equal(s.Ignored, []string{"ingot-allow-destroy", "ntp_server", "allow_destroy"}) && len(s.AllowDestroy) == 0,
+		"ignored":  slices.Equal(s.Ignored, []string{"ingot-allow-destroy", "standalone", "allow_destroy"}) && len(s.AllowDestroy) == 0,
 	} {
 		if !ok {
 			t.Errorf("wrong %s: %+v", what, s)

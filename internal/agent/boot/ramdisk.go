@@ -3,6 +3,7 @@ package boot
 
 import (
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,7 +18,18 @@ const (
 	ManagerDir = "/usr/libexec/ingot-managers"
 	// Path is where the ramdisk's programs are: added tools come before busybox.
 	Path = "/usr/bin:/bin"
+
+	securityDir = "/sys/kernel/security"
 )
+
+// KernelLockdown returns how far the kernel restricts even root: "none", or
+// "integrity" as under Secure Boot. It is "" if the kernel does not say.
+func KernelLockdown() string {
+	modes, _ := os.ReadFile(securityDir + "/lockdown")
+	_, rest, _ := strings.Cut(string(modes), "[")
+	mode, _, _ := strings.Cut(rest, "]")
+	return mode
+}
 
 // OnRamdiskRoot reports whether the root file system is in memory and is the
 // one that Ingot built. A container, or an unpacked copy on a disk, is not.

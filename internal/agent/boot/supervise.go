@@ -45,6 +45,7 @@ func prepare() error {
 	for _, m := range []struct{ kind, dir, options string }{
 		{"proc", "/proc", ""}, {"sysfs", "/sys", ""}, {"devtmpfs", "/dev", ""},
 		{"devpts", "/dev/pts", "mode=0620,ptmxmode=0666"}, {"tmpfs", "/run", "mode=0755"},
+		{"securityfs", securityDir, ""},
 	} {
 		err := os.MkdirAll(m.dir, 0o755)
 		if err == nil {

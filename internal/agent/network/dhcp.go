@@ -139,7 +139,8 @@ func (m *Manager) apply(link netlink.Link, ack *dhcpv4.DHCPv4) error {
 		return fmt.Errorf("set the address: %w", err)
 	}
 	metric := 100 + a.Index
-	if a.HardwareAddr.String() == m.bootMAC {
+	// A VLAN has its NIC's address, and must not replace the routes of that NIC.
+	if a.HardwareAddr.String() == m.bootMAC && link.Type() != "vlan" {
 		metric = 10
 	}
 	for _, r := range routesOf(ack) {

@@ -37,9 +37,13 @@ type Manager struct {
 }
 
 // Start starts a Manager. Routes through the link with bootMAC are preferred.
-func Start(ctx context.Context, bootMAC string, log *slog.Logger) *Manager {
+// The VLANs use DHCP, with or without network_data.
+func Start(ctx context.Context, bootMAC string, vlans []VLAN, log *slog.Logger) *Manager {
 	m := &Manager{log: log, bootMAC: bootMAC, resolvConf: "/etc/resolv.conf", dns: map[int][]net.IP{}, Bound: make(chan struct{}, 1)}
 	ctx, m.cancel = context.WithCancel(ctx)
+	if len(vlans) > 0 {
+		m.clients.Go(func() { m.keepVLANs(ctx, vlans) })
+	}
 	if text, err := os.ReadFile(proto.NetworkDataFile); err == nil {
 		data, err := parseNetworkData(text)
 		if err == nil {
@@ -54,46 +58,54 @@ func Start(ctx context.Context, bootMAC string, log *slog.Logger) *Manager {
 		log.Warn("using DHCP, since the network_data is of no use", "error", err)
 	}
 	m.clients.Go(func() {
-		started, known := time.Now(), map[int]bool{}
-		for {
-			m.adopt(ctx, known)
-			// Drivers load in the first seconds; later, a new link is rare.
-			if !sleep(ctx, min(50*time.Millisecond+time.Since(started)/20, 2*time.Second)) {
-				return
-			}
-		}
+		m.eachNIC(ctx, func(nic netlink.Link) { m.useDHCP(ctx, nic) })
 	})
 	return m
 }
 
-func (m *Manager) adopt(ctx context.Context, known map[int]bool) {
-	links, err := netlink.LinkList()
-	if err != nil {
-		return // the list changed while it was read; the next round gets it
-	}
-	for _, link := range links {
-		a := link.Attrs()
-		if known[a.Index] || link.Type() != "device" {
-			continue
+// eachNIC runs use in the background for every link that is not stacked on
+// another, until the context ends.
+func (m *Manager) eachNIC(ctx context.Context, use func(netlink.Link)) {
+	started, known := time.Now(), map[int]bool{}
+	for {
+		// If the list changed while it was read, the next round gets the rest.
+		links, _ := netlink.LinkList()
+		for _, link := range links {
+			index := link.Attrs().Index
+			if known[index] || link.Type() != "device" {
+				continue
+			}
+			known[index] = true
+			m.clients.Go(func() { use(link) })
 		}
-		known[a.Index] = true
-		m.clients.Go(func() {
-			for {
-				err := netlink.LinkSetUp(link)
-				if err == nil {
-					break
-				}
-				m.log.Warn("a link does not come up; its driver may need firmware", "link", a.Name, "error", err)
-				if !sleep(ctx, time.Minute) {
-					return
-				}
-			}
-			if a.EncapType == "ether" {
-				m.clients.Go(func() { m.keepLease6(ctx, link) })
-				m.keepLease(ctx, link)
-			}
-		})
+		// Drivers load in the first seconds; later, a new link is rare.
+		if !sleep(ctx, min(50*time.Millisecond+time.Since(started)/20, 2*time.Second)) {
+			return
+		}
 	}
+}
+
+// bringUp reports false if the context ended first.
+func (m *Manager) bringUp(ctx context.Context, link netlink.Link) bool {
+	for {
+		err := netlink.LinkSetUp(link)
+		if err == nil {
+			return true
+		}
+		m.log.Warn("a link does not come up; its driver may need firmware", "link", link.Attrs().Name, "error", err)
+		if !sleep(ctx, time.Minute) {
+			return false
+		}
+	}
+}
+
+// useDHCP brings a link up and, if it is Ethernet, holds leases on it.
+func (m *Manager) useDHCP(ctx context.Context, link netlink.Link) {
+	if !m.bringUp(ctx, link) || link.Attrs().EncapType != "ether" {
+		return
+	}
+	m.clients.Go(func() { m.keepLease6(ctx, link) })
+	m.keepLease(ctx, link)
 }
 
 // ExpectMove makes the clients ask again every few seconds for a while. A switch

@@ -92,7 +92,8 @@ func (d networkData) link(id string, depth int) (link netlink.Link, err error) {
 		return nil, fmt.Errorf("link %s: %w", id, err)
 	}
 	attrs := netlink.NewLinkAttrs()
-	attrs.Name, attrs.HardwareAddr = fmt.Sprintf("%s%d", l.Type, i), mac
+	// The prefix keeps clear of bond0, which the kernel makes with settings of its own.
+	attrs.Name, attrs.HardwareAddr = fmt.Sprintf("net-%s%d", l.Type, i), mac
 	switch l.Type {
 	case "bond":
 		link, err = d.bond(l, attrs, depth)
