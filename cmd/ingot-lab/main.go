@@ -30,6 +30,7 @@ func main() {
 // isolates itself, and in the private network, where it does its work.
 func run(ctx context.Context) (status int, err error) {
 	var binDir, buildDir, listen string
+	var demoSecureBoot, upSecureBoot bool
 	root := &cobra.Command{
 		Use:               "ingot-lab",
 		Short:             "Run Ingot against virtual machines, without root",
@@ -50,7 +51,7 @@ func run(ctx context.Context) (status int, err error) {
 				return err
 			}
 			if lab.Isolated() {
-				return w.withLab(ctx, demo)
+				return w.withLab(ctx, demoSecureBoot, demo)
 			}
 			status, err = w.enter(ctx)
 			return err
@@ -66,7 +67,7 @@ func run(ctx context.Context) (status int, err error) {
 				return err
 			}
 			if lab.Isolated() {
-				return w.withLab(ctx, w.up)
+				return w.withLab(ctx, upSecureBoot, w.up)
 			}
 			socket, err := hostSocket(listen)
 			if err != nil {
@@ -78,6 +79,9 @@ func run(ctx context.Context) (status int, err error) {
 		},
 	}
 	upCommand.Flags().StringVar(&listen, "listen", "127.0.0.1:6385", "loopback address of this computer for the lab's API")
+	const secureBootHelp = "give the UEFI machine firmware that enforces Microsoft's Secure Boot keys"
+	demoCommand.Flags().BoolVar(&demoSecureBoot, "secure-boot", true, secureBootHelp)
+	upCommand.Flags().BoolVar(&upSecureBoot, "secure-boot", false, secureBootHelp)
 
 	root.AddCommand(demoCommand, upCommand)
 	err = root.Execute()

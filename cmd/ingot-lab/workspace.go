@@ -58,8 +58,10 @@ func (w workspace) enter(ctx context.Context, files ...*os.File) (int, error) {
 }
 
 // withLab runs use on a lab with both kinds of host.
-func (w workspace) withLab(ctx context.Context, use func(context.Context, *lab.Lab) error) error {
-	l, err := lab.Start(ctx, w.assets, w.stateDir(), lab.UEFIHost(), lab.BIOSHost())
+func (w workspace) withLab(ctx context.Context, secureBoot bool, use func(context.Context, *lab.Lab) error) error {
+	uefi := lab.UEFIHost()
+	uefi.SecureBoot = secureBoot
+	l, err := lab.Start(ctx, w.assets, w.stateDir(), uefi, lab.BIOSHost())
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,8 @@ type cable struct {
 	// contacts has the services that it has sent to, as keys.
 	contacts sync.Map
 	network  *Network
+	// vlan is the tag that frames bear on the guest's side, or 0 for none.
+	vlan atomic.Uint32
 }
 
 func (n *Network) newCable() (*cable, error) {
@@ -127,6 +129,7 @@ func (c *cable) receive() {
 
 // deliver queues a frame in QEMU's stream format: its length, then its bytes.
 func (c *cable) deliver(frame []byte) {
+	frame = addTag(frame, c.vlan.Load())
 	select {
 	case c.inbound <- slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame):
 	default:
@@ -171,6 +174,10 @@ func (c *cable) transmit(nic io.Reader) {
 		frame := buffer[:length]
 		if _, err := io.ReadFull(nic, frame); err != nil {
 			return
+		}
+		frame, onVLAN := removeTag(frame, c.vlan.Load())
+		if !onVLAN {
+			continue
 		}
 		if source, ok := ipv4Source(frame); ok {
 			c.address.Store(&source)

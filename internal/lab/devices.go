@@ -20,8 +20,13 @@ func (m *Machine) platform() platform {
 	if m.ARM {
 		return platform{"qemu-system-aarch64", "/usr/share/AAVMF/AAVMF_CODE.fd", "/usr/share/AAVMF/AAVMF_VARS.fd", []string{"-machine", "virt", "-cpu", "cortex-a57"}}
 	}
-	return platform{"qemu-system-x86_64", "/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd", []string{"-machine", "q35",
-		"-smbios", "type=1,manufacturer=Ingot,product=Lab machine,serial=" + quoteOption(m.Name)}}
+	board := []string{"-machine", "q35", "-smbios", "type=1,manufacturer=Ingot,product=Lab machine,serial=" + quoteOption(m.Name)}
+	if m.SecureBoot {
+		// This firmware guards its keys in System Management Mode.
+		board = append(board, "-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on")
+		return platform{"qemu-system-x86_64", "/usr/share/OVMF/OVMF_CODE_4M.ms.fd", "/usr/share/OVMF/OVMF_VARS_4M.ms.fd", board}
+	}
+	return platform{"qemu-system-x86_64", "/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd", board}
 }
 
 // A bootOrder holds QEMU's boot index of each device; -1 leaves it out.
@@ -66,7 +71,7 @@ func (m *Machine) qemuArguments(bootDevice string) ([]string, error) {
 		arguments = append(arguments, "-S")
 	}
 
-	disk := fmt.Sprintf("drive=disk,serial=lab-%x,bootindex=%d", []byte(m.cable.mac[3:]), order.disk)
+	disk := fmt.Sprintf("drive=disk,serial=lab-%x,bootindex=%d", []byte(m.cables[0].mac[3:]), order.disk)
 	switch m.Bus {
 	case NVMe:
 		arguments = append(arguments, "-device", "nvme,"+disk)
@@ -76,7 +81,10 @@ func (m *Machine) qemuArguments(bootDevice string) ([]string, error) {
 		return nil, fmt.Errorf("unknown disk bus %q", m.Bus)
 	}
 
-	nic := fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,bootindex=%d", netdevID, m.MAC(), order.network)
+	for i, mac := range m.MACs()[1:] {
+		arguments = append(arguments, "-device", fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,romfile=", netdevID(1+i), mac))
+	}
+	nic := fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,bootindex=%d", netdevID(0), m.MAC(), order.network)
 	switch m.Firmware {
 	case BIOS:
 		// Without a display, SeaBIOS and iPXE then write to the serial port.

@@ -21,7 +21,7 @@ func TestDiskChecks(t *testing.T) {
 		{"primary GPT header", 512, "EFI PART", false, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			disk := Disk{Path: filepath.Join(t.TempDir(), "disk")}
+			disk := Disk{Path: filepath.Join(t.TempDir(), "disk"), Size: DiskSize}
 			file, err := os.Create(disk.Path)
 			must(t, err)
 			defer file.Close()

@@ -19,6 +19,31 @@ const (
 
 func etherType(frame []byte) uint16 { return binary.BigEndian.Uint16(frame[12:]) }
 
+// A VLAN's tag of 4 bytes follows the two addresses. The lab tags frames
+// itself, since the host's kernel may have no VLANs.
+const tagStart, tagEnd, vlanBits = 12, 16, 0xfff
+
+// addTag puts a frame on a VLAN, unless that is 0.
+func addTag(frame []byte, vlan uint32) []byte {
+	if vlan == 0 || len(frame) < ethernetHeader {
+		return frame
+	}
+	tag := binary.BigEndian.AppendUint32(nil, unix.ETH_P_8021Q<<16|vlan)
+	return slices.Concat(frame[:tagStart], tag, frame[tagStart:])
+}
+
+// removeTag undoes addTag. It reports false for a frame that is not on the VLAN.
+func removeTag(frame []byte, vlan uint32) ([]byte, bool) {
+	if vlan == 0 {
+		return frame, true
+	}
+	if len(frame) < tagEnd || etherType(frame) != unix.ETH_P_8021Q {
+		return nil, false
+	}
+	tag := binary.BigEndian.Uint32(frame[tagStart:])
+	return slices.Concat(frame[:tagStart], frame[tagEnd:]), tag&vlanBits == vlan
+}
+
 // ipv4Source returns the sender of an IPv4 frame, if it has an address yet.
 func ipv4Source(frame []byte) (netip.Addr, bool) {
 	if len(frame) < ethernetHeader+ipv4Header || etherType(frame) != unix.ETH_P_IP {

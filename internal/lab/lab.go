@@ -48,6 +48,13 @@ func UEFIHost() Spec {
 	return Spec{Hardware: Hardware{Name: "uefi1", Firmware: UEFI, Bus: NVMe}, Protocol: Redfish, Format: tenant.QCOW2}
 }
 
+// SecureBootHost describes a recent server as it ships.
+func SecureBootHost() Spec {
+	spec := UEFIHost()
+	spec.SecureBoot = true
+	return spec
+}
+
 // BIOSHost describes an old server, which shares no choice with UEFIHost.
 func BIOSHost() Spec {
 	return Spec{Hardware: Hardware{Name: "bios1", Firmware: BIOS, Bus: SATA}, Protocol: IPMI, Format: tenant.Raw}
@@ -125,8 +132,8 @@ func (l *Lab) start(ctx context.Context, dir string, specs []Spec) (err error) {
 func startBMC(spec Spec, machine *Machine) (*bmc.Server, error) {
 	config := bmc.Config{
 		Addr: "127.0.0.1:0", Username: bmcUser, Password: bmcPassword,
-		MACs: []string{machine.MAC()}, UEFI: spec.Firmware == UEFI, Machine: machine,
-		HTTPBoot: spec.Firmware == UEFI, OnMedia: machine.changeDisc, SerialNumber: spec.Name,
+		MACs: machine.MACs(), UEFI: spec.Firmware == UEFI, Machine: machine,
+		HTTPBoot: spec.Firmware == UEFI, OnMedia: machine.changeDisc, SerialNumber: spec.Name, SecureBoot: spec.SecureBoot,
 	}
 	if spec.OnAction != nil {
 		config.OnAction = func(action string) error { return spec.OnAction(machine, action) }

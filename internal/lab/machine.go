@@ -49,20 +49,25 @@ type Hardware struct {
 	ARM bool
 	// IPv6 makes UEFI firmware boot over IPv6, in place of IPv4.
 	IPv6 bool
+	// SecureBoot gives an x86 machine UEFI firmware that enforces Microsoft's keys.
+	SecureBoot bool
+	// SparePorts are further network ports, from which the machine does not boot.
+	SparePorts int
 	// Devices are further arguments for QEMU.
 	Devices []string
 }
 
-// A Machine is a QEMU virtual machine with one disk and one network port. Its
-// power methods are those that a simulated BMC needs.
+// A Machine is a QEMU virtual machine with one disk. Its power methods are
+// those that a simulated BMC needs.
 type Machine struct {
 	Hardware
 	Disk Disk
 	// Console holds the serial output of every boot.
 	Console Log
 
-	dir   string
-	cable *cable
+	dir string
+	// cables has one for each port. The first port is the one that boots.
+	cables []*cable
 
 	// mu is held across a reset, so that nobody sees the machine off meanwhile.
 	mu           sync.Mutex
@@ -76,21 +81,27 @@ type Machine struct {
 func NewMachine(network *Network, hardware Hardware, dir string) (*Machine, error) {
 	m := &Machine{
 		Hardware: hardware,
-		Disk:     Disk{Path: filepath.Join(dir, "disk.raw")},
+		Disk:     Disk{Path: filepath.Join(dir, "disk.raw"), Size: cmp.Or(hardware.DiskSize, DiskSize)},
 		Console:  Log{Path: filepath.Join(dir, "console.log")},
 		dir:      dir,
 	}
 	if err := m.createFiles(); err != nil {
 		return nil, fmt.Errorf("making machine %s: %w", m.Name, err)
 	}
-	var err error
-	if m.cable, err = network.newCable(); err != nil {
-		return nil, err
+	for range 1 + m.SparePorts {
+		cable, err := network.newCable()
+		if err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+		m.cables = append(m.cables, cable)
 	}
 	return m, nil
 }
 
 func (m *Machine) createFiles() error {
+	if m.SecureBoot && (m.Firmware != UEFI || m.ARM) {
+		return errors.New("only an x86 machine with UEFI can have Secure Boot")
+	}
 	if err := os.MkdirAll(m.dir, 0o755); err != nil {
 		return err
 	}
@@ -108,18 +119,34 @@ func (m *Machine) createFiles() error {
 			return err
 		}
 	}
-	return os.Truncate(m.Disk.Path, cmp.Or(m.DiskSize, DiskSize))
+	return os.Truncate(m.Disk.Path, m.Disk.Size)
 }
 
 func (m *Machine) variablesPath() string { return filepath.Join(m.dir, "uefi-variables.fd") }
 
-// MAC is the address of the machine's network port.
-func (m *Machine) MAC() string { return m.cable.mac.String() }
+// MAC is the address of the network port that boots.
+func (m *Machine) MAC() string { return m.cables[0].mac.String() }
+
+// MACs lists the addresses of all ports, with that one first.
+func (m *Machine) MACs() (macs []string) {
+	for _, cable := range m.cables {
+		macs = append(macs, cable.mac.String())
+	}
+	return macs
+}
+
+// SetVLAN makes the switch carry the lab's network to the machine with that tag,
+// and drop all other frames. With 0 the network is untagged again.
+func (m *Machine) SetVLAN(id uint16) {
+	for _, cable := range m.cables {
+		cable.vlan.Store(uint32(id))
+	}
+}
 
 // Address is the IPv4 address that the machine last sent from. It is not valid
 // before the first network boot.
 func (m *Machine) Address() netip.Addr {
-	if address := m.cable.address.Load(); address != nil {
+	if address := m.cables[0].address.Load(); address != nil {
 		return *address
 	}
 	return netip.Addr{}
@@ -128,7 +155,7 @@ func (m *Machine) Address() netip.Addr {
 // Contacts lists the services that the machine has sent to, as "udp4/67" or
 // "tcp6/6180", in order of name.
 func (m *Machine) Contacts() (services []string) {
-	m.cable.contacts.Range(func(service, _ any) bool {
+	m.cables[0].contacts.Range(func(service, _ any) bool {
 		services = append(services, service.(string))
 		return true
 	})
@@ -190,7 +217,11 @@ func (m *Machine) Close() error {
 	defer m.mu.Unlock()
 	m.closed = true
 	m.stop()
-	return m.cable.close()
+	var errs []error
+	for _, cable := range m.cables {
+		errs = append(errs, cable.close())
+	}
+	return errors.Join(errs...)
 }
 
 // start replaces any running QEMU, whose boot order is fixed, with a new one.
@@ -203,7 +234,7 @@ func (m *Machine) start(bootDevice string) error {
 		return err
 	}
 	m.stop()
-	if m.qemu, err = startQEMU(m.platform().emulator, arguments, m.cable, Log{Path: filepath.Join(m.dir, "qemu.log")}); err != nil {
+	if m.qemu, err = startQEMU(m.platform().emulator, arguments, m.cables, Log{Path: filepath.Join(m.dir, "qemu.log")}); err != nil {
 		err = fmt.Errorf("starting machine %s: %w", m.Name, err)
 		m.startFailure = err
 		return err

@@ -4,55 +4,56 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
 
-const (
-	netdevID       = "cable"
-	monitorTimeout = time.Minute
-)
+const monitorTimeout = time.Minute
+
+// netdevID is QEMU's name for the cable of a port.
+func netdevID(port int) string { return fmt.Sprint("cable", port) }
 
 // A qemu is one run of the emulator, from power-on to power-off or reset.
 type qemu struct {
 	*process
 	monitor net.Conn
 	replies *json.Decoder
-	// unplugged is closed when the cable is free for the next run.
-	unplugged chan struct{}
+	// plugged is done when the cables are free for the next run.
+	plugged sync.WaitGroup
 }
 
 // startQEMU returns once QEMU answers, so a bad argument or a missing file is
 // an error here and not a machine that seems to have powered itself off.
-func startQEMU(emulator string, arguments []string, cable *cable, log Log) (*qemu, error) {
-	nic, theirNIC, err := socketPair()
+func startQEMU(emulator string, arguments []string, cables []*cable, log Log) (*qemu, error) {
+	cmd := exec.Command(emulator, arguments...)
+	// QEMU gets its sockets as descriptors 3 and up: the monitor's, then one for each cable.
+	cmd.Args = append(cmd.Args, "-chardev", "socket,fd=3,id=monitor", "-mon", "chardev=monitor,mode=control")
+	for port := range cables {
+		cmd.Args = append(cmd.Args, "-netdev", fmt.Sprintf("socket,fd=%d,id=%s", 4+port, netdevID(port)))
+	}
+	ours, theirs, err := socketPairs(1 + len(cables))
 	if err != nil {
 		return nil, err
 	}
-	monitor, theirMonitor, err := socketPair()
-	if err != nil {
-		return nil, errors.Join(err, nic.Close(), theirNIC.Close())
-	}
-	cmd := exec.Command(emulator, append(arguments,
-		"-netdev", "socket,fd=3,id="+netdevID,
-		"-chardev", "socket,fd=4,id=monitor", "-mon", "chardev=monitor,mode=control")...)
-	cmd.ExtraFiles = []*os.File{theirNIC, theirMonitor}
+	cmd.ExtraFiles = theirs
 	log = log.FromNow()
 	p, err := startProcess(cmd, log.Path)
-	theirNIC.Close()
-	theirMonitor.Close()
+	closeAll(theirs)
 	if err != nil {
-		return nil, errors.Join(err, nic.Close(), monitor.Close())
+		closeAll(ours)
+		return nil, err
 	}
 
-	q := &qemu{process: p, monitor: monitor, replies: json.NewDecoder(monitor), unplugged: make(chan struct{})}
-	go func() {
-		defer close(q.unplugged)
-		cable.plug(nic)
-	}()
+	monitor, nics := ours[0], ours[1:]
+	q := &qemu{process: p, monitor: monitor, replies: json.NewDecoder(monitor)}
+	for port, cable := range cables {
+		q.plugged.Go(func() { cable.plug(nics[port]) })
+	}
 	if err := q.greet(); err != nil {
 		q.stop()
 		return nil, fmt.Errorf("%w: %s", err, log.Tail(5))
@@ -99,7 +100,27 @@ func (q *qemu) execute(command string) error {
 func (q *qemu) stop() {
 	q.kill()
 	q.monitor.Close()
-	<-q.unplugged
+	q.plugged.Wait()
+}
+
+func closeAll[T io.Closer](sockets []T) {
+	for _, socket := range sockets {
+		_ = socket.Close() // Nothing was written to it.
+	}
+}
+
+func socketPairs(count int) (ours []net.Conn, theirs []*os.File, err error) {
+	for range count {
+		conn, file, err := socketPair()
+		if err != nil {
+			closeAll(ours)
+			closeAll(theirs)
+			return nil, nil, err
+		}
+		ours = append(ours, conn)
+		theirs = append(theirs, file)
+	}
+	return ours, theirs, nil
 }
 
 // socketPair returns a connection and the file to give a child as its other end.

@@ -4,9 +4,11 @@ package boot
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +23,13 @@ import (
 
 func TestMain(m *testing.M) { labtest.Main(m, buildARM) }
 
+// buildARM takes minutes, so it does nothing if -run leaves TestARM out.
 func buildARM(ctx context.Context, dir string) error {
+	flag.Parse()
+	pattern, _, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	if wanted, err := regexp.MatchString(pattern, "TestARM"); !wanted {
+		return err
+	}
 	if err := labtest.Build(ctx, "arm64", filepath.Join(dir, "ingot-agent-arm64"), "../../cmd/ingot-agent"); err != nil {
 		return err
 	}
@@ -64,14 +72,19 @@ func (b *bench) restart(config string) {
 	must(b.t, b.lab.Server.Start(b.t.Context(), "[DEFAULT]\ndebug = true\n"+config))
 }
 
-// available enrols the node, with no cleaning to save a boot.
-func (b *bench) available(bootInterface string, patch ...client.PatchOp) {
+// manageable enrols the node, with no cleaning to save a boot.
+func (b *bench) manageable(bootInterface string, patch ...client.PatchOp) {
 	b.t.Helper()
 	spec := b.Spec()
 	spec.AutomatedClean = new(false)
 	must(b.t, b.Enrol(b.t.Context(), spec))
 	b.patch(append(patch, client.Set(bootInterface, "boot_interface"))...)
 	must(b.t, b.Manage(b.t.Context()))
+}
+
+func (b *bench) available(bootInterface string, patch ...client.PatchOp) {
+	b.t.Helper()
+	b.manageable(bootInterface, patch...)
 	b.do(client.ProvisionRequest{Target: lifecycle.Provide}, lifecycle.Available)
 }
 

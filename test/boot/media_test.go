@@ -51,7 +51,7 @@ func (b *bench) expectMediaBoot(tokens chan string) {
 }
 
 func TestVirtualMediaUEFI(t *testing.T) {
-	b, tokens := mediaBench(t, lab.UEFIHost())
+	b, tokens := mediaBench(t, lab.SecureBootHost())
 	address, data := b.staticNetwork()
 	b.available("redfish-virtual-media", client.Set(data, "network_data"))
 	must(t, b.Deploy(t.Context()))
@@ -74,5 +74,5 @@ func TestVirtualMediaBIOS(t *testing.T) {
 	console := b.Console.FromNow()
 	b.do(client.ProvisionRequest{Target: lifecycle.StartRescue, RescuePassword: "let me in"}, lifecycle.Rescue)
 	b.expectMediaBoot(tokens)
-	b.expect("the console", console.Text(), "link=bond1")
+	b.expect("the console", console.Text(), "link=net-bond1")
 }

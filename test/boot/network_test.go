@@ -17,18 +17,15 @@ import (
 
 func TestHTTPBoot(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ name, loader, console string }{
-		{"http-ipxe", "snponly.efi", "iPXE"},
-		{"http", "grubx64.efi", "GRUB is loading from (http,"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			b := newBench(t, lab.UEFIHost())
+	for _, name := range []string{"http-ipxe", "http"} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, lab.SecureBootHost())
 			b.restart("")
-			b.available(c.name)
+			b.available(name)
 			must(t, b.Deploy(t.Context()))
 			b.expect("the BMC", strings.Join(b.BMC.Actions(), ","), "boot uefihttp", "!boot pxe")
-			b.expect("the console", b.Console.Text(), "Start HTTP Boot over IPv4", c.console)
-			b.expectLoaders("HTTP", c.loader)
+			b.expect("the console", b.Console.Text(), "Start HTTP Boot over IPv4", "GRUB is loading from (http,")
+			b.expectLoaders("HTTP", "shimx64.efi", "grubx64.efi")
 			b.expectContacts("tcp4/6180 ", "!udp4/69 ")
 		})
 	}
@@ -36,15 +33,24 @@ func TestHTTPBoot(t *testing.T) {
 
 func TestGRUB(t *testing.T) {
 	t.Parallel()
-	for loader, spec := range map[string]lab.Spec{"grubx64.efi": lab.UEFIHost(), "grub.pxe": lab.BIOSHost()} {
-		t.Run(string(spec.Firmware), func(t *testing.T) {
-			b := newBench(t, spec)
+	for name, c := range map[string]struct {
+		spec    lab.Spec
+		config  string
+		loaders []string
+	}{
+		"secure": {lab.SecureBootHost(), "", []string{"shimx64.efi", "grubx64.efi"}},
+		"uefi":   {lab.UEFIHost(), unsignedLoaders, []string{"grubx64.efi"}},
+		"bios":   {lab.BIOSHost(), "", []string{"grub.pxe"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, c.spec)
+			b.restart(c.config)
 			// Not quiet, so that the kernel shows what it was given.
 			const odd = `x=$root;halt *{a,b}>c "y=two  words"`
 			b.available("pxe", client.Set("%default% loglevel=7 "+odd, "driver_info", "kernel_append_params"))
 			must(t, b.Deploy(t.Context()))
 			b.expect("the console", b.Console.Text(), "GRUB is loading from (tftp,", odd)
-			b.expectLoaders("TFTP", loader)
+			b.expectLoaders("TFTP", c.loaders...)
 			b.expectContacts("udp4/69 ", "!tcp4/6180 ")
 		})
 	}
@@ -52,7 +58,7 @@ func TestGRUB(t *testing.T) {
 
 func TestProxyDHCP(t *testing.T) {
 	t.Parallel()
-	for _, spec := range []lab.Spec{lab.UEFIHost(), lab.BIOSHost()} {
+	for _, spec := range []lab.Spec{lab.SecureBootHost(), lab.BIOSHost()} {
 		t.Run(string(spec.Firmware), func(t *testing.T) {
 			b := newBench(t, spec)
 			b.lab.Server.WithoutDHCP = true
@@ -64,18 +70,20 @@ func TestProxyDHCP(t *testing.T) {
 			b.expect("the server's log", b.lab.Server.Log.Text(), "/ramdisk ", "!leased an address")
 			if spec.Firmware == lab.UEFI {
 				b.expectContacts("udp4/4011 ")
-				b.expectLoaders("TFTP", "snponly.efi")
+				b.expectLoaders("TFTP", "shimx64.efi", "grubx64.efi")
 			}
 		})
 	}
 }
 
 // startDnsmasq starts a DHCP server that knows nothing of booting. Other tests'
-// servers hold port 67 on their own interfaces meanwhile.
+// servers hold port 67 on their own interfaces meanwhile. It names an unused
+// address as the next server, so that a loader which believes it finds nothing.
 func (b *bench) startDnsmasq() lab.Log {
 	network, log := b.lab.Network, lab.Log{Path: filepath.Join(b.dir, "dnsmasq.log")}
 	dnsmasq := exec.CommandContext(b.t.Context(), "/usr/sbin/dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--port=0", "--no-ping",
 		"--interface="+network.Bridge, "--except-interface=lo", "--bind-interfaces", "--dhcp-leasefile="+filepath.Join(b.dir, "leases"),
+		"--dhcp-boot=,,"+strings.TrimSuffix(network.Address.String(), "1")+"250",
 		"--dhcp-range="+strings.Replace(network.DHCPRange(), "-", ",", 1), "--log-facility="+log.Path)
 	must(b.t, dnsmasq.Start())
 	b.t.Cleanup(func() { _ = dnsmasq.Wait() })
@@ -86,7 +94,7 @@ func (b *bench) startDnsmasq() lab.Log {
 }
 
 func TestIPv6(t *testing.T) {
-	spec := lab.UEFIHost()
+	spec := lab.SecureBootHost()
 	spec.IPv6 = true
 	b := newBench(t, spec)
 	address, pool, err := b.lab.Network.AddIPv6()
@@ -110,18 +118,9 @@ func TestARM(t *testing.T) {
 	spec := lab.UEFIHost()
 	spec.ARM = true
 	b := newBench(t, spec)
-	b.restart("[netboot]\ngrub_dir = " + b.lab.Assets.GRUBForARM() + "\n")
-	b.available("pxe", client.Set("aarch64", "properties", "cpu_arch"), client.Set("%default% console=ttyAMA0", "driver_info", "kernel_append_params"))
-	must(t, b.Manage(t.Context()))
-	ctx, cancel := story.Limit(t.Context())
-	defer cancel()
-	must(t, b.lab.Server.Client.Provision(ctx, b.Name, client.ProvisionRequest{Target: lifecycle.Inspect}))
-	must(t, b.Console.WaitFor(ctx, "GRUB is loading from (tftp,"))
-	b.expectLoaders("TFTP", "grubaa64.efi")
-	must(t, b.lab.Server.Client.Provision(ctx, b.Name, client.ProvisionRequest{Target: lifecycle.Abort}))
-	_, err := b.Wait(ctx, lifecycle.Inspect, lifecycle.InspectFailed)
-	must(t, err)
-	must(t, b.lab.Server.Client.Provision(ctx, b.Name, client.ProvisionRequest{Target: lifecycle.Manage}))
+	b.manageable("pxe", client.Set("aarch64", "properties", "cpu_arch"), client.Set("%default% console=ttyAMA0", "driver_info", "kernel_append_params"))
+	b.inspectUntil("GRUB is loading from (tftp,")
+	b.expectLoaders("TFTP", "shimaa64.efi", "grubaa64.efi")
 
 	// An erase proves the heartbeat, without which the agent gets no command.
 	b.patch(client.Set("redfish-virtual-media", "boot_interface"))
@@ -132,7 +131,14 @@ func TestARM(t *testing.T) {
 }
 
 func TestDiscovery(t *testing.T) {
-	b := newBench(t, lab.BIOSHost())
+	t.Parallel()
+	for _, spec := range []lab.Spec{lab.SecureBootHost(), lab.BIOSHost()} {
+		t.Run(string(spec.Firmware), func(t *testing.T) { discover(t, spec) })
+	}
+}
+
+func discover(t *testing.T, spec lab.Spec) {
+	b := newBench(t, spec)
 	b.restart("[auto_discovery]\nenabled = true\ndriver = ipmi\n")
 	must(t, b.PowerOn("pxe"))
 	ctx, cancel := story.Limit(t.Context())

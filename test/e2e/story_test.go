@@ -8,6 +8,6 @@ import (
 	"github.com/ingot-metal/ingot/internal/lab"
 )
 
-func TestStoryUEFI(t *testing.T) { must(t, newBench(t, lab.UEFIHost()).Run(t.Context())) }
+func TestStoryUEFI(t *testing.T) { must(t, newBench(t, lab.SecureBootHost()).Run(t.Context())) }
 
 func TestStoryBIOS(t *testing.T) { must(t, newBench(t, lab.BIOSHost()).Run(t.Context())) }

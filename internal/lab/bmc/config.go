@@ -16,6 +16,8 @@ type Config struct {
 	// "eject SLOT", "subscribe" or "unsubscribe". It also sees a request that would change nothing,
 	// such as "off" for a machine that is off. An error makes the BMC refuse.
 	OnAction func(action string) error
+	// SecureBoot is whether a Redfish BMC reports secure boot as on at first.
+	SecureBoot bool
 	// StageBootSettings keeps a new boot mode or secure boot setting out of
 	// sight until the machine next starts, as many Redfish BMCs do.
 	StageBootSettings bool

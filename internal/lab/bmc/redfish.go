@@ -116,7 +116,7 @@ func newRedfish(server *Server) *redfish {
 	s := &redfish{
 		Server: server, sessions: newSessions(config), quirks: map[Quirk]bool{}, owed: map[Quirk]int{},
 		traffic:   traffic{edits: map[string][]func(object){}, hidden: map[string]bool{}},
-		indicator: "Off", health: "OK", secureBoot: SecureBoot{Keys: "custom"},
+		indicator: "Off", health: "OK", secureBoot: SecureBoot{Enabled: config.SecureBoot, Keys: "custom"},
 		bios: bios{current: biosDefaults(), pending: object{}}, controllers: newControllers(config.Controllers),
 		firmware: map[string]string{
 			"bios": "2.1.0", "nic": "7.3",

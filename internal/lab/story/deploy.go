@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -57,10 +58,28 @@ func (n *Node) FinishDeploy(ctx context.Context, d Deployment) error {
 		return err
 	}
 	n.report(fmt.Sprintf("ok: the tenant booted and printed its config drive: %q", d.greeting))
+	if n.SecureBoot {
+		if err := n.checkSecureBoot(d.console); err != nil {
+			return err
+		}
+	}
 	if err := n.checkDisk(); err != nil {
 		return err
 	}
 	n.report(fmt.Sprintf("ok: the disk holds the %s image, its zero ranges included", n.Format))
+	return nil
+}
+
+// checkSecureBoot takes the word of the two kernels that a deploy boots.
+func (n *Node) checkSecureBoot(console lab.Log) error {
+	agent, system, _ := strings.Cut(console.Text(), tenant.Booted)
+	if !strings.Contains(agent, "kernel_lockdown=integrity") {
+		return errors.New("the agent's kernel was not locked down, as Secure Boot would make it")
+	}
+	if !strings.Contains(system, tenant.SecureBoot) {
+		return errors.New("the tenant did not see Secure Boot on")
+	}
+	n.report("ok: the agent and the tenant both ran under Secure Boot")
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (n *Node) Inspect(ctx context.Context) error {
 		name      string
 		got, want any
 	}{
-		{"the disk's size", found.Disks[0].Size, int64(lab.DiskSize)},
+		{"the disk's size", found.Disks[0].Size, n.Disk.Size},
 		{"the MAC address", found.Interfaces[0].MACAddress, n.MAC()},
 		{"the boot mode", found.Boot.CurrentBootMode, string(n.Firmware)},
 		{"the serial number", found.SystemVendor.SerialNumber, n.Name},
@@ -44,6 +44,6 @@ func (n *Node) Inspect(ctx context.Context) error {
 			return fmt.Errorf("%s is %#v, not %#v", fact.name, fact.got, fact.want)
 		}
 	}
-	n.report(fmt.Sprintf("ok: inspected; %d MiB of memory, %s of %d MiB", memory, found.Disks[0].Name, lab.DiskSize>>20))
+	n.report(fmt.Sprintf("ok: inspected; %d MiB of memory, %s of %d MiB", memory, found.Disks[0].Name, n.Disk.Size>>20))
 	return nil
 }
