@@ -2,6 +2,8 @@ package main
 
 import (
 	_ "embed"
+	"net/netip"
+	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -12,7 +14,15 @@ import (
 var guideTemplate string
 
 // guide tells a person all that it takes to enrol and deploy the lab's hosts.
-func guide(l *lab.Lab, url string) (string, error) {
+// The addresses are on the host, with one for the SSH of each machine.
+func guide(l *lab.Lab, image string, api netip.AddrPort, ssh []netip.AddrPort) (string, error) {
+	if image != "" {
+		absolute, err := filepath.Abs(image)
+		if err != nil {
+			return "", err
+		}
+		image = absolute
+	}
 	t, err := template.New("guide").Funcs(template.FuncMap{
 		"quote": func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" },
 	}).Parse(guideTemplate)
@@ -22,7 +32,8 @@ func guide(l *lab.Lab, url string) (string, error) {
 	var text strings.Builder
 	err = t.Execute(&text, struct {
 		*lab.Lab
-		URL string
-	}{l, url})
+		URL, OwnImage string
+		SSH           []netip.AddrPort
+	}{l, "http://" + api.String(), image, ssh})
 	return text.String(), err
 }

@@ -30,7 +30,7 @@ func main() {
 // isolates itself, and in the private network, where it does its work.
 func run(ctx context.Context) (status int, err error) {
 	var binDir, buildDir, listen string
-	var demoSecureBoot, upSecureBoot bool
+	var demoMachines, upMachines machineFlags
 	root := &cobra.Command{
 		Use:               "ingot-lab",
 		Short:             "Run Ingot against virtual machines, without root",
@@ -50,8 +50,12 @@ func run(ctx context.Context) (status int, err error) {
 			if err != nil {
 				return err
 			}
+			specs, err := demoMachines.specs(ctx)
+			if err != nil {
+				return err
+			}
 			if lab.Isolated() {
-				return w.withLab(ctx, demoSecureBoot, demo)
+				return w.withLab(ctx, specs, demo)
 			}
 			status, err = w.enter(ctx)
 			return err
@@ -66,22 +70,27 @@ func run(ctx context.Context) (status int, err error) {
 			if err != nil {
 				return err
 			}
-			if lab.Isolated() {
-				return w.withLab(ctx, upSecureBoot, w.up)
-			}
-			socket, err := hostSocket(listen)
+			specs, err := upMachines.specs(ctx)
 			if err != nil {
 				return err
 			}
-			defer socket.Close()
-			status, err = w.enter(ctx, socket)
+			if lab.Isolated() {
+				return w.withLab(ctx, specs, func(ctx context.Context, l *lab.Lab) error { return w.up(ctx, l, upMachines.image) })
+			}
+			sockets, err := hostSockets(listen, len(specs))
+			if err != nil {
+				return err
+			}
+			status, err = w.enter(ctx, sockets...)
 			return err
 		},
 	}
 	upCommand.Flags().StringVar(&listen, "listen", "127.0.0.1:6385", "loopback address of this computer for the lab's API")
 	const secureBootHelp = "give the UEFI machine firmware that enforces Microsoft's Secure Boot keys"
-	demoCommand.Flags().BoolVar(&demoSecureBoot, "secure-boot", true, secureBootHelp)
-	upCommand.Flags().BoolVar(&upSecureBoot, "secure-boot", false, secureBootHelp)
+	demoCommand.Flags().BoolVar(&demoMachines.secureBoot, "secure-boot", true, secureBootHelp)
+	upCommand.Flags().BoolVar(&upMachines.secureBoot, "secure-boot", false, secureBootHelp)
+	upCommand.Flags().StringVar(&upMachines.image, "image", "", "a disk image `file` of yours, for which the machines are sized and the commands are printed")
+	upCommand.Flags().StringVar(&upMachines.diskSize, "disk-size", "", "the `size` of each disk, such as 4GiB (default 128MiB, or 1GiB more than --image)")
 
 	root.AddCommand(demoCommand, upCommand)
 	err = root.Execute()

@@ -7,15 +7,32 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/ingot-metal/ingot/internal/lab"
 )
 
-// hostSocketFD is where lab.Isolate puts the first file that it is given.
-const hostSocketFD = 3
+const (
+	// firstSocketFD is where lab.Isolate puts the first file that it is given.
+	firstSocketFD = 3
+	sshPort       = 22
+)
 
-// hostSocket listens on the host. A socket stays in the network where it was
-// made, so it is the one way into the lab.
+// hostSockets listens on the host: for the API, and then for each machine's SSH.
+// A socket stays in the network where it was made, so these are the only ways
+// into the lab. They stay open until the program ends.
+func hostSockets(apiAddress string, machines int) ([]*os.File, error) {
+	var sockets []*os.File
+	for _, address := range append([]string{apiAddress}, slices.Repeat([]string{"127.0.0.1:0"}, machines)...) {
+		socket, err := hostSocket(address)
+		if err != nil {
+			return nil, err
+		}
+		sockets = append(sockets, socket)
+	}
+	return sockets, nil
+}
+
 func hostSocket(address string) (*os.File, error) {
 	parsed, err := netip.ParseAddrPort(address)
 	if err != nil || !parsed.Addr().IsLoopback() {
@@ -29,19 +46,27 @@ func hostSocket(address string) (*os.File, error) {
 	return listener.File()
 }
 
-// up keeps the lab running until it is interrupted.
-func (w workspace) up(ctx context.Context, l *lab.Lab) error {
-	socket := os.NewFile(hostSocketFD, "host socket")
-	listener, err := net.FileListener(socket)
-	socket.Close()
-	if err != nil {
-		return err
+// up keeps the lab running until it is interrupted. The image may be "".
+func (w workspace) up(ctx context.Context, l *lab.Lab, image string) error {
+	targets := []func() netip.AddrPort{func() netip.AddrPort { return l.Server.Address }}
+	for _, host := range l.Hosts {
+		targets = append(targets, func() netip.AddrPort { return netip.AddrPortFrom(host.Address(), sshPort) })
 	}
-	defer listener.Close()
-	failed := make(chan error, 1)
-	go func() { failed <- forward(listener, l.Server.Address) }()
+	failed := make(chan error, len(targets))
+	var addresses []netip.AddrPort
+	for i, target := range targets {
+		socket := os.NewFile(uintptr(firstSocketFD+i), "host socket")
+		listener, err := net.FileListener(socket)
+		socket.Close()
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().(*net.TCPAddr).AddrPort())
+		go func() { failed <- forward(listener, target) }()
+	}
 
-	text, err := guide(l, "http://"+listener.Addr().String())
+	text, err := guide(l, image, addresses[0], addresses[1:])
 	if err != nil {
 		return err
 	}
@@ -55,14 +80,14 @@ func (w workspace) up(ctx context.Context, l *lab.Lab) error {
 		fmt.Println("\nStopping the lab.")
 		return nil
 	case err := <-failed:
-		return fmt.Errorf("forwarding the API: %w", err)
+		return fmt.Errorf("forwarding into the lab: %w", err)
 	case <-l.Server.Ended():
 		return fmt.Errorf("the server ended; the end of %s:\n%s", l.Server.Log.Path, l.Server.Log.Tail(30))
 	}
 }
 
 // forward joins each of the listener's connections to a new one to target.
-func forward(listener net.Listener, target netip.AddrPort) error {
+func forward(listener net.Listener, target func() netip.AddrPort) error {
 	for {
 		outside, err := listener.Accept()
 		if err != nil {
@@ -70,7 +95,11 @@ func forward(listener net.Listener, target netip.AddrPort) error {
 		}
 		go func() {
 			defer outside.Close()
-			inside, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(target))
+			address := target()
+			if !address.IsValid() {
+				return // The machine has no address yet.
+			}
+			inside, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(address))
 			if err != nil {
 				return
 			}

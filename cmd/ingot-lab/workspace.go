@@ -57,11 +57,9 @@ func (w workspace) enter(ctx context.Context, files ...*os.File) (int, error) {
 	return lab.Isolate(nil, files...)
 }
 
-// withLab runs use on a lab with both kinds of host.
-func (w workspace) withLab(ctx context.Context, secureBoot bool, use func(context.Context, *lab.Lab) error) error {
-	uefi := lab.UEFIHost()
-	uefi.SecureBoot = secureBoot
-	l, err := lab.Start(ctx, w.assets, w.stateDir(), uefi, lab.BIOSHost())
+// withLab runs use on a lab with those hosts.
+func (w workspace) withLab(ctx context.Context, specs []lab.Spec, use func(context.Context, *lab.Lab) error) error {
+	l, err := lab.Start(ctx, w.assets, w.stateDir(), specs...)
 	if err != nil {
 		return err
 	}
