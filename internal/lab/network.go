@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"sync/atomic"
 
 	"github.com/vishvananda/netlink"
@@ -53,6 +54,9 @@ func (n *Network) create() error {
 	if err := netlink.LinkSetUp(loopback); err != nil {
 		return err
 	}
+	// GRUB names no segment size, and so would get 536 bytes at a time, each of which is slow
+	// to emulate. This size also fits IPv6. Where it cannot be set, booting only takes longer.
+	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_min_snd_mss", []byte("1440"), 0o600)
 	// A bridge without an address of its own changes it as ports come and go.
 	n.link = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: n.Bridge, HardwareAddr: n.mac(0), TxQLen: -1}}
 	if err := netlink.LinkAdd(n.link); err != nil {

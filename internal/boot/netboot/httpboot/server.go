@@ -63,7 +63,7 @@ func Listen(config Config) (*Server, error) {
 	}
 	log := cmp.Or(config.Log, slog.Default())
 	return &Server{
-		listener: netutil.LimitListener(listener, maxConnections),
+		listener: netutil.LimitListener(resettingListener{listener}, maxConnections),
 		http: &http.Server{
 			Handler:        withStallTimeout(routes(config, log)),
 			ReadTimeout:    requestTimeout,
