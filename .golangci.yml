@@ -1,3 +1,4 @@
+# Run it through `make lint`, which holds only new code to exhaustive, gosec and nestif.
 version: "2"
 run:
   tests: true
@@ -10,8 +11,11 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - exhaustive
     - gochecknoinits
+    - gosec
     - misspell
+    - nestif
     - nilerr
     - nolintlint
     - revive
@@ -20,6 +24,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    exhaustive:
+      default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -30,3 +36,4 @@ formatters:
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
+  uniq-by-line: false

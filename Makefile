@@ -1,4 +1,4 @@
-# Builds, checks and demonstrates Ingot. docs/lab.md describes the targets.
+# Builds, checks and demonstrates Ingot. docs/testing.md describes the targets.
 
 # The programs are static, and tests then share their compiled packages.
 export CGO_ENABLED := 0
@@ -11,14 +11,25 @@ LINT := bin/golangci-lint
 QEMU_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*\bqemu\b' ./cmd ./internal ./test)))
 QEMU_TEST := go test -vet=off -tags qemu -count=1 -p 1 -timeout 60m
 
+# The packages in which the server's goroutines share memory.
+RACE_PACKAGES := ./internal/server/... ./internal/control/engine ./internal/control/fleet ./internal/control/flow \
+	./internal/control/images ./internal/control/monitor ./internal/control/neutron ./internal/control/serial \
+	./internal/store ./internal/boot/netboot/... ./test/cluster
+
 .NOTPARALLEL:
-.PHONY: build packages ramdisk demo lab test test-quick test-qemu test-qemu-long test-boot test-agent test-ui bench-ui interop soak dist test-install bench bench-scale bench-agent conformance test-peers test-openstack lint
+.PHONY: build packages chromium gcc ramdisk demo lab check-all test test-quick test-race test-race-long test-scenes test-qemu test-qemu-long test-boot test-agent test-ui bench-ui interop soak dist test-install bench bench-scale bench-agent conformance test-peers test-openstack lint
 
 build:
 	go build -o bin/ ./cmd/...
 
 packages:
 	@scripts/install-packages
+
+chromium:
+	@command -v chromium >/dev/null || scripts/install-packages chromium
+
+gcc:
+	@scripts/install-packages gcc libc6-dev
 
 ramdisk: packages build
 	bin/ingot ramdisk build --dir build/ramdisk
@@ -29,10 +40,26 @@ demo: packages build
 lab: packages build
 	bin/ingot-lab up
 
+# Every check, which takes hours and needs root. Benchmarks are not checks.
+check-all: lint test test-race test-race-long test-qemu-long test-boot test-agent test-ui soak \
+	conformance test-peers interop test-openstack test-install
+
 test: test-quick test-qemu
 
 test-quick: packages
 	go test -vet=off ./...
+
+# The race detector needs cgo, and so compiles everything again.
+test-race: packages gcc
+	CGO_ENABLED=1 go test -vet=off -race -timeout 20m $(RACE_PACKAGES)
+
+test-race-long: packages gcc
+	CGO_ENABLED=1 go test -vet=off -race -timeout 60m ./test/lifecycle ./test/hardware
+
+# One scene each of test-agent and test-ui.
+test-scenes: packages chromium
+	scripts/test-one guest ./test/erasure TestErasure/full
+	scripts/test-one ui ./test/ui TestALifeCycleThroughThePages
 
 test-qemu: packages
 	$(QEMU_TEST) -skip '^TestLong' $(QEMU_PACKAGES)
@@ -50,12 +77,10 @@ test-agent: packages
 	go test -tags guest -count=1 -p 1 -timeout 60m ./test/erasure ./test/layouts
 
 # The web pages in headless Chromium. Their pictures are left in build/ui.
-test-ui:
-	@command -v chromium >/dev/null || scripts/install-packages chromium
+test-ui: chromium
 	go test -tags ui -count=1 -timeout 30m ./test/ui -shots "$(CURDIR)/build/ui"
 
-bench-ui:
-	@command -v chromium >/dev/null || scripts/install-packages chromium
+bench-ui: chromium
 	go test -tags ui -run '^$$' -bench . -timeout 30m ./test/ui
 
 # Archives, Debian packages and ramdisks, for amd64 and arm64.
@@ -99,9 +124,10 @@ test-openstack: packages
 soak: packages
 	go test -tags soak -count=1 -v -timeout 60m -run TestSoak ./test/soak $(SOAK)
 
+# golangci-lint includes go vet.
 lint: $(LINT)
-	go vet -tags qemu,peers,boot,guest,interop,install,openstack,soak,ui ./...
-	$(LINT) run ./...
+	@command -v npx >/dev/null && command -v jq >/dev/null || scripts/install-packages npm
+	scripts/lint
 
 $(LINT):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/store/storetest"
 )
 
 const flash = `management.flash "args": {"url": "x"}`
@@ -58,11 +59,24 @@ var mayHalt = regexp.MustCompile(`halted( in step management\.flash \(run\)|( in
 
 func TestACrashAtEveryCommitAndDeviceCall(t *testing.T) {
 	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) {
+		t.Parallel()
+		crashEverywhere(t, func(t *testing.T) *world { return newWorld(t, "") })
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		postgres := storetest.StartPostgres(t)
+		crashEverywhere(t, func(t *testing.T) *world { return newWorldOnPostgres(t, postgres.NewDatabase(t)) })
+	})
+}
+
+// crashEverywhere runs every case in a world of its own, once for each point at which it can be cut.
+func crashEverywhere(t *testing.T, open func(*testing.T) *world) {
 	for name, c := range crashCases {
 		for _, field := range []string{`"disable_power_off": false`, neverOff} {
 			t.Run(name+" with "+field, func(t *testing.T) {
 				t.Parallel()
-				w := newWorld(t, "")
+				w := open(t)
 				// Each run may come to points that no earlier one did. A point that
 				// depends on timing, such as a wait, is given a few chances.
 				queue, tries, crashes, halts := []string{"nowhere"}, map[string]int{}, 0, 0

@@ -20,6 +20,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"go.uber.org/goleak"
+
 	"github.com/ingot-metal/ingot/internal/openstack/openstacktest"
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
@@ -43,7 +46,7 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
-	m.Run()
+	goleak.VerifyTestMain(m)
 }
 
 var errCrashed = errors.New("the server has crashed")
@@ -53,6 +56,8 @@ type world struct {
 	t    *testing.T
 	dir  string
 	conf string
+	// postgres is the URL of the database, or empty for SQLite.
+	postgres string
 	// cloud is nil unless the server is to use Neutron and Glance.
 	cloud *openstacktest.Cloud
 	// onWrite, if set, runs before each transaction.
@@ -134,7 +139,20 @@ func newWorld(t *testing.T, conf string) *world {
 
 func newWorldIn(t *testing.T, cloud *openstacktest.Cloud, conf string) *world {
 	t.Helper()
-	w := &world{t: t, cloud: cloud, dir: t.TempDir(), conf: quick + conf, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	return (&world{t: t, cloud: cloud, dir: t.TempDir(), conf: quick + conf}).open()
+}
+
+func newWorldOnPostgres(t *testing.T, url string) *world {
+	t.Helper()
+	w := &world{t: t, postgres: url, dir: t.TempDir(), conf: quick + "[database]\nconnection = " + url + "\n"}
+	return w.open()
+}
+
+// open fills the data folder and starts the first server.
+func (w *world) open() *world {
+	t := w.t
+	t.Helper()
+	w.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 	must(t, os.Mkdir(filepath.Join(w.dir, "ramdisk"), 0o700))
 	for _, name := range []string{"ingot.kernel", "ingot.initramfs"} {
 		must(t, os.WriteFile(filepath.Join(w.dir, "ramdisk", name), []byte(name), 0o600))
@@ -173,8 +191,19 @@ func (w *world) crashAnd(meanwhile func()) {
 	defer w.mu.Unlock()
 	w.http.CloseIdleConnections()
 	w.life.server.Load().Stop()
+	if w.postgres != "" {
+		w.expireLeases()
+	}
 	meanwhile()
 	w.start()
+}
+
+// expireLeases stands in for the wait until a dead server's lease runs out.
+func (w *world) expireLeases() {
+	conn, err := pgx.Connect(w.ctx, w.postgres)
+	must(w.t, err)
+	_, err = conn.Exec(w.ctx, "UPDATE servers SET expires_at = 0")
+	must(w.t, errors.Join(err, conn.Close(w.ctx)))
 }
 
 // reconfigure restarts the server with more settings. A short time limit is
