@@ -4,7 +4,7 @@ run:
   tests: true
   timeout: 15m
   allow-parallel-runners: true
-  build-tags: [qemu, peers, boot, guest, interop, install, openstack, soak, ui]
+  build-tags: [qemu, peers, boot, guest, interop, install, openstack, soak, stock, ui]
 linters:
   default: standard
   enable:

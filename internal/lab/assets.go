@@ -36,16 +36,8 @@ func (a Assets) Build(ctx context.Context, progress io.Writer) error {
 	if _, err := ramdisk.Build(ctx, options); err != nil {
 		return fmt.Errorf("building the ramdisk: %w", err)
 	}
-	kernel, err := ramdisk.UnpackKernel(ctx, options)
-	if err != nil {
-		return err
-	}
-	loaders, err := ramdisk.SignedLoaders(ctx, options)
-	if err != nil {
-		return err
-	}
 	fmt.Fprintln(progress, "Building the tenant's image")
-	if err := tenant.Build(ctx, kernel, loaders, a.Dir); err != nil {
+	if err := tenant.Build(ctx, options, a.Dir); err != nil {
 		return fmt.Errorf("building the tenant's image: %w", err)
 	}
 	return nil

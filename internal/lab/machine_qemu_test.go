@@ -34,11 +34,7 @@ func buildAndIsolate() (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	kernel, err := ramdisk.UnpackKernel(context.Background(), ramdisk.Options{})
-	if err != nil {
-		return 0, err
-	}
-	if err := tenant.Build(context.Background(), kernel, dir); err != nil {
+	if err := tenant.Build(context.Background(), ramdisk.Options{}, dir); err != nil {
 		return 0, err
 	}
 	return Isolate([]string{imagesVariable + "=" + dir})

@@ -69,12 +69,8 @@ func installAndIsolate(ctx context.Context) (int, error) {
 	if output, err := install.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("installing: %w\n%s", err, output)
 	}
-	kernel, err := ramdisk.UnpackKernel(ctx, ramdisk.Options{})
-	if err != nil {
-		return 0, err
-	}
 	for _, way := range ways {
-		if err := tenant.Build(ctx, kernel, filepath.Join(work, way.Dir)); err != nil {
+		if err := tenant.Build(ctx, ramdisk.Options{}, filepath.Join(work, way.Dir)); err != nil {
 			return 0, err
 		}
 	}

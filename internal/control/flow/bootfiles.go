@@ -173,7 +173,7 @@ func (f *Flows) UsesShim(p model.Payload) bool {
 	return f.Loaders().UsesShim(p)
 }
 
-func (f *Flows) checkLoader(way bootWay, p model.Payload) error {
+func (f *Flows) checkLoader(method bootMethod, p model.Payload) error {
 	c, loaders, params := f.Config.Netboot, f.Loaders(), p.Params
 	switch {
 	case method.image:

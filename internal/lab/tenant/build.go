@@ -32,8 +32,17 @@ const (
 		"initrd /initrd\nboot\n"
 )
 
-// Build writes the image to dir in both formats. It mounts nothing.
-func Build(ctx context.Context, kernel ramdisk.Kernel, loaders ramdisk.Loaders, dir string) error {
+// Build writes the image to dir in both formats. It mounts nothing, and has the
+// kernel and the loaders of a ramdisk with those options.
+func Build(ctx context.Context, options ramdisk.Options, dir string) error {
+	kernel, err := ramdisk.UnpackKernel(ctx, options)
+	if err != nil {
+		return err
+	}
+	loaders, err := ramdisk.SignedLoaders(ctx, options)
+	if err != nil {
+		return err
+	}
 	work, err := os.MkdirTemp(dir, "parts")
 	if err != nil {
 		return err
