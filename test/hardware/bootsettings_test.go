@@ -42,7 +42,7 @@ func TestForcePersistentBootDevice(t *testing.T) {
 	n.set("/driver_info/force_persistent_boot_device", `"Never"`).run("active", lifecycle.Active)
 	r.do(http.MethodPut, n.path()+"/states/power", map[string]string{"target": "rebooting"}, nil)
 	r.eventually("the machine has restarted", func() bool { return len(n.machine.Boots()) == 2 })
-	equal(t, "an installer's boots", n.machine.Boots(), "[cdrom disk]")
+	equal(t, "the overrides of an installer's two boots", fmt.Sprintf("%q", n.machine.Boots()), `["cdrom" ""]`)
 }
 
 func TestAnISOHasItsOwnKernelParameters(t *testing.T) {

@@ -23,6 +23,9 @@ func (a *API) retirementRoutes() []route {
 
 // retirement needs the rights for each request that it stands for.
 func (c *call) retirement() (fleet.Retirement, error) {
+	if err := c.require(c.target, "node:update:retired"); err != nil {
+		return fleet.Retirement{}, err
+	}
 	erase := fleet.Order{CleanSteps: flow.EraseSteps()}
 	if err := c.permitOrder(&erase); err != nil || erase.Permit == nil {
 		return fleet.Retirement{}, err
