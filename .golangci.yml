@@ -26,11 +26,20 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    gosec:
+      # These flag every program that is run, and every file that is opened, by a variable's name.
+      # The taint analysis (G7xx) does so too, and its findings differ from run to run.
+      excludes: [G204, G304, G702, G703, G704, G705, G706]
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests make up passwords, numbers, files and old TLS servers.
+      - path: (_test|/signedtest)\.go$
+        linters: [gosec]
+        text: ^G(101|104|115|301|306|402)
 formatters:
   enable: [gofmt]
 issues:

@@ -85,7 +85,7 @@ func virtualSize(ctx context.Context, image string) (int64, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return 0, fmt.Errorf("%s is not a file, and the lab reaches no URL", image)
 	}
-	cmd := exec.CommandContext(ctx, "qemu-img", "info", "--output=json", path) //nolint:gosec // The user names a file of their own.
+	cmd := exec.CommandContext(ctx, "qemu-img", "info", "--output=json", path)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {

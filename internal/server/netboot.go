@@ -38,7 +38,7 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API, self *model.Serv
 	network.ScriptURL, network.Directory, network.Log = "http://"+at(c.Netboot.HTTPPort)+httpboot.ScriptPath, front.Fleet.Directory, s.log
 	tree := &files.Tree{
 		Directory: network.Directory, Downloads: s.Services.Flows.Downloads(),
-		Loaders: s.Services.Flows.Loaders(), Web: netip.AddrPortFrom(address, uint16(c.Netboot.HTTPPort)),
+		Loaders: s.Services.Flows.Loaders(), Web: netip.AddrPortFrom(address, uint16(c.Netboot.HTTPPort)), //nolint:gosec // Binding refuses a larger port.
 	}
 
 	err = s.serveBound(httpboot.Listen(httpboot.Config{Addr: at(c.Netboot.HTTPPort), Files: tree, Published: s.withLibrary(s.publisher(c)), Log: s.log}))

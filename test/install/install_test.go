@@ -74,6 +74,10 @@ func installAndIsolate(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
+	kernel, err := ramdisk.UnpackKernel(ctx, ramdisk.Options{})
+	if err != nil {
+		return 0, err
+	}
 	loader, err := peerboot.Initramfs(ctx, kernel, serviceScript)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(work, "loader"), loader, 0o644)

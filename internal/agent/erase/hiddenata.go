@@ -41,7 +41,7 @@ func refuseHiddenSectors(t *target) error {
 	} else if err != nil {
 		return err
 	}
-	shown := uint64(t.dev.Size / t.dev.SectorSize)
+	shown := uint64(t.dev.Size / t.dev.SectorSize) //nolint:gosec // No size is negative.
 	native, err := t.ata.nativeSectors(id)
 	if err != nil {
 		return fmt.Errorf("cannot tell whether it hides sectors: %w", err)

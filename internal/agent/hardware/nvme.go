@@ -39,7 +39,7 @@ func (m Machine) NVMeDrives() []NVMeDrive {
 }
 
 func (d NVMeDrive) addDisk(dir string) {
-	namespace := uint32(number(dir, "nsid"))
+	namespace := uint32(number(dir, "nsid")) //nolint:gosec // NVMe gives it 32 bits.
 	if text(dir, "hidden") != "1" && d.Disks[namespace] == "" {
 		d.Disks[namespace] = "/dev/" + filepath.Base(dir)
 	}

@@ -49,7 +49,7 @@ func makeFAT32(dev *disk.Device, room disk.Extent, label string) error {
 
 // makeSmallFAT writes a FAT12 or FAT16 that holds the files. The room must be zeros.
 func makeSmallFAT(dev *disk.Device, room disk.Extent, label string, files map[string][]byte) error {
-	volume := fat.Volume{Size: min(room.Size, disk.MaxConfigDrive), SectorSize: dev.SectorSize, Label: label, Serial: rand.Uint32(), Files: files}
+	volume := fat.Volume{Size: min(room.Size, disk.MaxConfigDrive), SectorSize: dev.SectorSize, Label: label, Serial: rand.Uint32(), Files: files} //nolint:gosec // The serial is no secret.
 	parts, err := volume.Layout()
 	if err != nil {
 		return err

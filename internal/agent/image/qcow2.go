@@ -89,7 +89,7 @@ func parseQcow2(head []byte) (qcow2, error) {
 // compressedPiece reads the descriptor of a compressed cluster.
 func (q qcow2) compressedPiece(descriptor uint64, guest int64) piece {
 	offsetBits := 62 - (q.clusterBits - 8)
-	at := int64(descriptor & (1<<offsetBits - 1))
+	at := int64(descriptor & (1<<offsetBits - 1)) //nolint:gosec // The mask has under 62 bits.
 	sectors := int64(descriptor&(clusterCompressed-1)>>offsetBits) + 1
 	return piece{at, guest, sectors*512 - at%512, pieceCompressed}
 }

@@ -57,13 +57,13 @@ func TestFilesAreWrittenAndDeleted(t *testing.T) {
 
 func TestBadFilesAreRefused(t *testing.T) {
 	for list, want := range map[string]string{
-		`{}`:                                    "must be a list",
-		`[{"content": ""}]`:                     "file 1: path must name a file",
-		`[{"path": "/etc/", "content": ""}]`:    "must name a file",
-		`[{"path": "/motd", "content": ""}]`:    "needs a partition",
-		`[{"path": "/a/b"}]`:                    "either content or deleted",
-		`[{"path": "/a/b", "content": "hush!"}]`: "must be base64",
-		`[{"path": "/a/b", "contents": "hush"}]`: `unknown field "contents"`,
+		`{}`:                                                     "must be a list",
+		`[{"content": ""}]`:                                      "file 1: path must name a file",
+		`[{"path": "/etc/", "content": ""}]`:                     "must name a file",
+		`[{"path": "/motd", "content": ""}]`:                     "needs a partition",
+		`[{"path": "/a/b"}]`:                                     "either content or deleted",
+		`[{"path": "/a/b", "content": "hush!"}]`:                 "must be base64",
+		`[{"path": "/a/b", "contents": "hush"}]`:                 `unknown field "contents"`,
 		`[{"path": "/a/b", "content": "hush", "deleted": true}]`: "either content or deleted",
 		`[{"path": "/a/b", "content": "", "mode": "0644"}]`:      "mode",
 		`[{"path": "/a/b", "content": "", "mode": 5000}]`:        "chmod's bits",

@@ -52,12 +52,12 @@ Debug::NoLocking "true"; Acquire::Languages "none"; APT::Install-Recommends "fal
 		text += releaseConfig(state)
 	}
 	if err := errors.Join(os.MkdirAll(state+"/lists/partial", 0o755), os.MkdirAll(state+"/archives/partial", 0o755),
-		os.WriteFile(config, []byte(text), 0o644)); err != nil {
+		os.WriteFile(config, []byte(text), 0o600)); err != nil {
 		return "", err
 	}
 	// A newer file would make apt read all its lists again.
 	if !exists(state + "/status") {
-		if err := os.WriteFile(state+"/status", nil, 0o644); err != nil {
+		if err := os.WriteFile(state+"/status", nil, 0o600); err != nil {
 			return "", err
 		}
 	}
@@ -86,7 +86,7 @@ func (s source) refreshLists(ctx context.Context, state, config string) error {
 		}
 		s.options.report("Keeping the old list for another day: %v", err)
 	}
-	return os.WriteFile(stamp, []byte("apt-get update\n"), 0o644)
+	return os.WriteFile(stamp, []byte("apt-get update\n"), 0o600)
 }
 
 func (s source) fetchLists(ctx context.Context, state, config string) error {

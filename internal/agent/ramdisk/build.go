@@ -21,8 +21,9 @@ const (
 	KernelName = "ingot.kernel"
 	// InitramfsName is the ramdisk's file in the output folder.
 	InitramfsName = "ingot.initramfs"
-	// ShimName and GRUBName are the signed loaders in the output folder.
+	// ShimName is the signed first loader in the output folder.
 	ShimName = "ingot.shim"
+	// GRUBName is the signed loader that it starts.
 	GRUBName = "ingot.grub"
 
 	caBundle = "/etc/ssl/certs/ca-certificates.crt"

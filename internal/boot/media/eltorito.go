@@ -81,7 +81,7 @@ func bootableDisc(files map[string]*io.SectionReader) (*io.SectionReader, error)
 // pathTable lists the root and the folder, which both have the root as their parent.
 func pathTable(order binary.AppendByteOrder) []byte {
 	entry := func(name string, sector uint32) []byte {
-		e := []byte{byte(len(name)), 0}
+		e := []byte{byte(len(name)), 0} //nolint:gosec // Both names are short constants.
 		e = order.AppendUint32(e, sector)
 		e = order.AppendUint16(e, 1)
 		return slices.Concat(e, []byte(name), make([]byte, len(name)%2))

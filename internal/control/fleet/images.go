@@ -104,7 +104,7 @@ func checkUnused(r store.Reader, rec *model.Image) error {
 	var users []string
 	for _, n := range nodes {
 		deploying := n.State.Passing() && n.State.Work() == lifecycle.DeployWork
-		if n.InstanceInfo.Text("image_source") != rec.Name || !(deploying || n.State.HasWorkload()) {
+		if n.InstanceInfo.Text("image_source") != rec.Name || (!deploying && !n.State.HasWorkload()) {
 			continue
 		}
 		if rec.Owner == "" || rec.Owner == n.Owner || rec.Owner == n.Lessee {

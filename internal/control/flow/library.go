@@ -109,7 +109,7 @@ func (f *Flows) checkLibraryImage(m *machine.Machine, rec *model.Image) error {
 	switch {
 	case (image.Layout != nil) != (contents.FileSystem != ""):
 		err = fmt.Errorf("instance_info.image_type says that it is a %s image, and it is not", image.Type)
-	case image.Layout != nil && int64(image.Layout.RootMB)<<20 < contents.DiskSize:
+	case image.Layout != nil && int64(image.RootMB)<<20 < contents.DiskSize:
 		err = fmt.Errorf("it has %d MiB, which is more than instance_info.root_gb", contents.DiskSize>>20)
 	case image.Layout == nil:
 		// On an array the agent installs the code for a BIOS.

@@ -34,7 +34,7 @@ func (f *Flows) Preview(ctx context.Context, n *model.Node, work lifecycle.Work,
 		forecast, err := f.previewSteps(ctx, n, lifecycle.CleanWork, request, false)
 		if model.KindOf(err) != "" {
 			// A cleaning that cannot run is no reason to keep a workload.
-			return noSteps("The workload ends, but the cleaning after it will fail: " + err.Error()), nil
+			return noSteps("The workload ends, but the cleaning after it will fail: " + err.Error()), nil //nolint:nilerr // The forecast carries the error.
 		}
 		return forecast, err
 	case work == lifecycle.CleanWork, work == lifecycle.DeployWork, work == lifecycle.ServiceWork:

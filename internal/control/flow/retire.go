@@ -58,7 +58,7 @@ func certifiesRetirement(step model.Step) bool { return certifiedErasure(step) =
 // continueRetirement starts the next stage, unless someone or something has
 // since marked the node as one to leave alone.
 func continueRetirement(tx *store.Tx, n *model.Node, retirement model.Request) (*model.Operation, error) {
-	reason := ""
+	var reason string
 	switch {
 	case n.Maintenance:
 		reason = "in maintenance"

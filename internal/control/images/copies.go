@@ -65,7 +65,7 @@ func isAbandoned(path string) bool {
 	if isDraft, _ := filepath.Match(draftPattern, filepath.Base(path)); !isDraft {
 		return false
 	}
-	file, err := os.Open(path) //nolint:gosec // It is in the library's folder.
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}

@@ -125,7 +125,7 @@ func (a architecture) findLoader(esp *fat.Reader) (model.ImageLoader, error) {
 	}
 	if program.Unsigned != nil {
 		loader.Unsigned = fmt.Sprintf("its loader %s %s", loader.Path, program.Unsigned)
-		return loader, nil
+		return loader, nil //nolint:nilerr // That is a finding about the image, not a failure to read it.
 	}
 	loader.Trusted = program.TrustedByFirmware()
 	for _, name := range program.Authorities[:min(len(program.Authorities), 4)] {

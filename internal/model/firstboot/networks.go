@@ -169,7 +169,7 @@ func (n *Network) setAddress(value string) error {
 	}
 	// The first and the last address of an IPv4 network stand for all of it.
 	reserved := address.Is4() && prefix.Bits() < 31 && (!prefix.Contains(address.Prev()) || !prefix.Contains(address.Next()))
-	if reserved || !(address.IsGlobalUnicast() || address.IsLinkLocalUnicast()) {
+	if reserved || (!address.IsGlobalUnicast() && !address.IsLinkLocalUnicast()) {
 		return errors.New("no machine can have that address")
 	}
 	n.Method, n.Address = Static6, prefix

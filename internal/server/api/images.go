@@ -86,7 +86,7 @@ func (r steadyReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := r.body.Read(p)
-	if err == io.EOF { //nolint:errorlint // Only the bare value is a clean end.
+	if err == io.EOF { // Only the bare value is a clean end.
 		// A deadline that passed while the image is examined would cancel the request.
 		_ = r.control.SetReadDeadline(time.Time{})
 	}

@@ -84,13 +84,13 @@ func logMessage(r *run, args arguments) (err error) {
 	if r.rule.Sensitive {
 		said = model.Masked
 	}
-	r.Log.Log(context.Background(), level, "inspection rule", "rule", r.rule.UUID, "node", r.Subject.Node.UUID, "message", said)
+	r.Log.Log(context.Background(), level, "inspection rule", "rule", r.rule.UUID, "node", r.Node.UUID, "message", said)
 	// This keeps the rules to a thousand lines an inspection.
 	return r.spend(maxWork / 1000)
 }
 
 func (e edit) onNode(r *run, args arguments) error {
-	return editField(r, r.Engine.nodeFields(), r.Subject.Node, e, args)
+	return editField(r, r.nodeFields(), r.Node, e, args)
 }
 
 func (e edit) onPort(r *run, args arguments) error {
@@ -112,7 +112,7 @@ func (e edit) onPluginData(r *run, args arguments) error {
 }
 
 func changeCapability(r *run, args arguments) error {
-	n := r.Subject.Node
+	n := r.Node
 	if err := r.spend(len(n.Properties) * treeCost); err != nil {
 		return err
 	}
@@ -151,13 +151,13 @@ func SetCapabilities(n *model.Node, changes map[string]string) {
 }
 
 func addTrait(r *run, args arguments) error {
-	n := r.Subject.Node
+	n := r.Node
 	n.Traits = slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(n.Traits), args.text("name")))))
 	return r.spend(len(n.Traits) * callCost)
 }
 
 func removeTrait(r *run, args arguments) error {
-	n, name := r.Subject.Node, args.text("name")
+	n, name := r.Node, args.text("name")
 	n.Traits = slices.DeleteFunc(slices.Clone(n.Traits), func(trait string) bool { return trait == name })
 	return r.spend(len(n.Traits) * callCost)
 }

@@ -77,7 +77,7 @@ func (r *run) warnOf(unresolved piece, use purpose) {
 		reference = model.Masked
 	}
 	r.Log.Warn("an inspection rule refers to nothing, so its text is used as written; keys go in brackets, as in {inventory[cpu][count]}",
-		"rule", r.rule.UUID, "node", r.Subject.Node.UUID, "reference", reference)
+		"rule", r.rule.UUID, "node", r.Node.UUID, "reference", reference)
 }
 
 // treeCost is the work for each byte of JSON that is decoded and encoded.
@@ -105,7 +105,7 @@ func (r *run) resolve(ref piece, item any, inClear bool) (any, bool) {
 		value = r.pluginData
 	default:
 		name := ref.keys[0]
-		shown := r.Engine.nodeFields().show(r.Subject.Node, name)
+		shown := r.nodeFields().show(r.Node, name)
 		if shown == nil {
 			return nil, false
 		}
