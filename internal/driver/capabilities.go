@@ -21,6 +21,16 @@ type Target struct {
 	PowerState model.PowerState
 	// Logins is nil for a BMC that belongs to no node. Use it through WithLogin.
 	Logins LoginGuard
+	// Agent is for the power interface that has no BMC.
+	Agent Agent
+}
+
+// Agent is the agent that a machine is running.
+type Agent interface {
+	// Check returns why there is none to use, or nil.
+	Check() error
+	// Restart has it reboot the machine.
+	Restart(ctx context.Context) error
 }
 
 // Interface is one implementation of one interface kind. What it can do is
@@ -114,13 +124,21 @@ const (
 	CustomAgent Method = "custom-agent"
 	// Ramdisk boots the tenant's system from the network; the agent only cleans.
 	Ramdisk Method = "ramdisk"
-	// ViaAgent is an inspect or rescue interface that boots the agent.
+	// Bootc has ironic-python-agent install a container image.
+	Bootc Method = "bootc"
+	// ViaAgent is an inspect, rescue, RAID or power interface whose work the agent does.
 	ViaAgent Method = "agent"
 )
 
 // InBand is an interface whose work is done by a flow that drives the agent.
 type InBand interface {
 	Method() Method
+}
+
+// Chooser is a deploy interface whose method depends on the image.
+type Chooser interface {
+	// Choose is told whether an oci:// image is known to be a container.
+	Choose(t *Target, isContainer bool) Method
 }
 
 // Inspector inspects a machine without booting it.

@@ -17,10 +17,20 @@ type Choice struct {
 type HardwareType struct {
 	Name    string
 	Choices map[model.InterfaceKind][]Choice
+	// Defaults names, for some kinds, another choice than the first as the default.
+	Defaults map[model.InterfaceKind]string
 }
 
-// Offers returns the choices for kind.
+// Offers returns the choices for kind, the default first.
 func (h HardwareType) Offers(kind model.InterfaceKind) []Choice {
+	choices := h.choices(kind)
+	if i := slices.IndexFunc(choices, func(c Choice) bool { return c.Name == h.Defaults[kind] }); i > 0 {
+		return slices.Concat(choices[i:i+1], choices[:i], choices[i+1:])
+	}
+	return choices
+}
+
+func (h HardwareType) choices(kind model.InterfaceKind) []Choice {
 	choices := slices.Clip(h.Choices[kind])
 	switch kind {
 	case model.BootInterface, model.DeployInterface, model.ManagementInterface, model.PowerInterface:

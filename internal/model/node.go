@@ -69,10 +69,11 @@ type Node struct {
 	// in Ingot is steered by them.
 	Progress, CleanStep, DeployStep, ServiceStep Object
 
-	Boot     BootState
-	Network  NetworkState
-	Agent    AgentSession
-	LastSign Sign
+	Deployment Deployment
+	Boot       BootState
+	Network    NetworkState
+	Agent      AgentSession
+	LastSign   Sign
 }
 
 // Label names the node in a message.

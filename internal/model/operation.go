@@ -60,6 +60,8 @@ type Request struct {
 	RescueHash string `json:"rescue_hash,omitempty"`
 	// Images are those of Glance that the actor was found to have access to.
 	Images []CloudImage `json:"images,omitempty"`
+	// DeployMethod is the deploy interface that autodetect chose.
+	DeployMethod string `json:"deploy_method,omitempty"`
 	// Approval is nil in a power request, and in one that an older release stored.
 	Approval *Approval `json:"approval,omitempty"`
 	// RetirementID is set in each request of a retirement. It becomes the UUID

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 
@@ -139,7 +140,8 @@ func (n *Neutron) DeletePort(ctx context.Context, id string) error {
 
 // Network is one of Neutron's.
 type Network struct {
-	ID string
+	ID  string
+	MTU int
 	segment
 	Segments []segment
 }
@@ -181,6 +183,13 @@ func (n Network) PhysicalNetworks() (names []string) {
 type Subnet struct {
 	AddressMode string `json:"ipv6_address_mode"`
 	SegmentID   string `json:"segment_id"`
+	CIDR        netip.Prefix
+	Gateway     netip.Addr   `json:"gateway_ip"`
+	NameServers []netip.Addr `json:"dns_nameservers"`
+	Routes      []struct {
+		Destination netip.Prefix
+		NextHop     netip.Addr
+	} `json:"host_routes"`
 }
 
 // Subnet returns a subnet.

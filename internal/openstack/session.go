@@ -1,4 +1,4 @@
-// Package openstack talks to Keystone, Neutron and Glance. It knows no node.
+// Package openstack talks to Keystone, Neutron, Glance and Nova. It knows no node.
 package openstack
 
 import (
@@ -143,7 +143,9 @@ func (s *Session) connect(ctx context.Context) (*gophercloud.ServiceClient, erro
 	if err != nil {
 		return nil, err
 	}
-	endpoint = strings.TrimSuffix(strings.TrimRight(endpoint, "/"), "/"+s.kind.Version) + "/"
+	// In the catalogue the version may be missing, or a project's ID may follow it.
+	endpoint, _, _ = strings.Cut(strings.TrimRight(endpoint, "/")+"/", "/"+s.kind.Version+"/")
+	endpoint = strings.TrimRight(endpoint, "/") + "/"
 	client := &gophercloud.ServiceClient{ProviderClient: provider, Endpoint: endpoint, ResourceBase: endpoint + s.kind.Version + "/", Type: s.kind.Type}
 	s.client.Store(client)
 	return client, nil

@@ -24,7 +24,7 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	})
 	s.closers = append(s.closers, overIPMI.Close)
 
-	generic := inband.Choices(c.Agent.AllowMD5)
+	generic := inband.Choices(c.Agent.AllowMD5, s.detectableDeploys(c.Default))
 	generic[model.BootInterface] = networkBoot(c)
 	fakes := fake.Choices(c.Fake)
 	for kind, choices := range generic {
@@ -37,7 +37,8 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	withIPMI[model.VendorInterface] = []driver.Choice{{Name: "ipmitool", Interface: overIPMI.VendorInterface()}}
 	// A person works the switch, so the recorded power state is all that there is.
 	byHand := maps.Clone(generic)
-	byHand[model.PowerInterface] = fake.Choices(config.Fake{})[model.PowerInterface]
+	byHand[model.PowerInterface] = append(fake.Choices(config.Fake{})[model.PowerInterface], driver.Choice{Name: "agent", Interface: manual.AgentPower{}})
+	byHand[model.DeployInterface] = append(slices.Clip(generic[model.DeployInterface]), driver.Choice{Name: "noop", Interface: manual.Deploy{}})
 	byHand[model.ManagementInterface] = []driver.Choice{fixedOrder}
 	all := append(driver.Registry{
 		{Name: "fake-hardware", Choices: fakes}, {Name: "ipmi", Choices: withIPMI}, {Name: "manual-management", Choices: byHand},
@@ -50,6 +51,7 @@ func (s *Server) hardware(c *config.Config) (driver.Registry, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("[DEFAULT]enabled_*_interfaces leave no hardware type with a boot, deploy, management and power interface")
 	}
+	s.setDefaultInterfaces(all, c.Default.DefaultsByKind())
 	if len(c.Default.EnabledHardwareTypes) == 0 {
 		return all, nil
 	}

@@ -34,6 +34,9 @@ func (s *Server) serveNetboot(c *config.Config, front *api.API, self *model.Serv
 	if c.Netboot.ExternalURL = baseForBMCs(c); media.CheckBootURL(c.Netboot.ExternalURL) != nil {
 		return errors.New("[netboot]external_http_url must be an http or https URL")
 	}
+	if external := c.Deploy.ExternalCallbackURL; external != "" && media.CheckBootURL(external) != nil {
+		return errors.New("[deploy]external_callback_url must be an http or https URL")
+	}
 	at := func(port int) string { return net.JoinHostPort(address.String(), strconv.Itoa(port)) }
 	network.ScriptURL, network.Directory, network.Log = "http://"+at(c.Netboot.HTTPPort)+httpboot.ScriptPath, front.Fleet.Directory, s.log
 	tree := &files.Tree{

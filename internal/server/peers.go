@@ -55,7 +55,7 @@ const maxAgentURLs = 5
 
 // agentParams returns the kernel parameters that lead an agent to this server
 // and, should it die, to the others of its group.
-func (s *Server) agentParams() string {
+func (s *Server) agentParams(fromMedium bool) string {
 	roster := s.Services.Store.Roster()
 	if roster.Self.AgentURL == "" {
 		return ""
@@ -65,6 +65,9 @@ func (s *Server) agentParams() string {
 		if other.AgentPin == roster.Self.AgentPin && len(urls) < maxAgentURLs {
 			urls = append(urls, other.AgentURL)
 		}
+	}
+	if external := s.Services.Config.Deploy.ExternalCallbackURL; fromMedium && external != "" {
+		urls = []string{strings.TrimRight(external, "/")}
 	}
 	return fmt.Sprintf("%s=%s %s=%s", proto.ParamAPIURL, strings.Join(urls, ","), proto.ParamFingerprint, roster.Self.AgentPin)
 }

@@ -14,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +30,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver/vendors"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/server/api"
 	"github.com/ingot-metal/ingot/internal/server/auth"
 	"github.com/ingot-metal/ingot/internal/server/auth/policy"
@@ -120,6 +120,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 
 	machines := &machine.Binder{Store: db, Registry: registry, QuirksOf: vendors.QuirksOf, DefaultBootMode: model.BootMode(c.Deploy.DefaultBootMode)}
 	flows := &flow.Flows{Config: c, Publisher: s.publisher(c), Store: db, Machines: machines, AgentParams: s.agentParams, AgentTransport: opts.Seams.AgentTransport}
+	machines.AgentOf = flows.RunningAgent
 	flows.Library = images.NewLibrary(filepath.Join(c.Default.StatePath, images.LibraryFolder), db, s.log)
 	if err := s.joinCloud(c, flows); err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		return nil, err
 	}
 
-	if s.listener, err = s.listen(net.JoinHostPort(c.API.HostIP, strconv.Itoa(c.API.Port))); err != nil {
+	if s.listener, err = s.listenForAPI(c.API); err != nil {
 		return nil, fmt.Errorf("cannot serve the API: %w", err)
 	}
 	s.serveHTTP(s.listener, secure, web.Mount(front.Handler()))
@@ -171,6 +172,11 @@ func New(ctx context.Context, opts Options) (_ *Server, err error) {
 		}
 	}
 	watcher := &monitor.Watcher{Config: c, Store: db, Engine: runner, Machines: machines, Fabric: flows.Fabric, Log: s.log}
+	if c.Nova.InUse() && c.Nova.SendPower {
+		if watcher.Nova, err = openstack.NewNova(c.Nova.Service); err != nil {
+			return nil, fmt.Errorf("[nova]: %w", err)
+		}
+	}
 	for _, run := range []func(context.Context){watcher.Run, consoles.Run, flows.Library.Run, func(ctx context.Context) { db.RunFeed(ctx, s.log) }} {
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
 			run(ctx)
@@ -198,6 +204,10 @@ func complete(c *config.Config) (err error) {
 			return err
 		}
 	}
+	if d := c.Deploy; d.ImageAuth == "http_basic" && (d.ImageUser == "" || d.ImagePassword == "" || len(d.ImageServers) == 0) {
+		return errors.New("[deploy]image_server_auth_strategy needs image_server_user, image_server_password and image_server_urls; " +
+			"without the last, whoever names an image would get the password")
+	}
 	if (c.Netboot.Interface == "") != (c.Netboot.Range == "") {
 		return errors.New("--dhcp-interface and --dhcp-range go together")
 	}
@@ -223,6 +233,8 @@ func authenticator(c *config.Config, log *slog.Logger) (auth.Authenticator, erro
 		return nil, errors.New("a policy file and user roles need logins: set [DEFAULT]auth_strategy to http_basic")
 	case c.Default.AuthStrategy == "noauth":
 		return auth.Anyone{}, nil
+	case c.API.UnixSocket != "":
+		return nil, errors.New("the proxy at [api]unix_socket may be open to anyone: set [DEFAULT]auth_strategy to http_basic or keystone, or to noauth if the proxy asks for a login")
 	case auth.IsLoopback(c.API.HostIP):
 		return auth.Local{}, nil
 	}

@@ -55,7 +55,12 @@ func TestBadSettingsStopTheServer(t *testing.T) {
 			c.Netboot.Interface, c.Netboot.Range, c.Netboot.Address = "lo", "x", "127.0.0.1"
 		},
 		"by which machines reach": func(c *config.Config) { c.Netboot.Address = "0.0.0.0" },
-		"no hardware type":        func(c *config.Config) { c.Default.EnabledHardwareTypes = []string{"snmp"} },
+		"image_server_urls": func(c *config.Config) {
+			c.Deploy.ImageAuth, c.Deploy.ImageUser, c.Deploy.ImagePassword = "http_basic", "a", "b"
+		},
+		"open to anyone":   func(c *config.Config) { c.API.UnixSocket = c.Default.StatePath + "/api" },
+		"is no socket":     func(c *config.Config) { c.Default.AuthStrategy, c.API.UnixSocket = "noauth", c.Default.StatePath },
+		"no hardware type": func(c *config.Config) { c.Default.EnabledHardwareTypes = []string{"snmp"} },
 	} {
 		c := config.Defaults()
 		c.Default.StatePath, c.API.Port = t.TempDir(), 0

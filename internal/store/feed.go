@@ -22,6 +22,8 @@ type Change struct {
 	Deleted       bool
 	// Entry is set if the change is a new entry of the node's history.
 	Entry *model.Event `json:",omitempty"`
+	// power is set if an instance's power has come to rest. Other servers are not told.
+	power bool
 }
 
 // touch is a Change in the form that costs a transaction nothing to note.
@@ -48,6 +50,7 @@ func (t touch) change() *Change {
 	c := &Change{Node: t.node.UUID, Name: t.node.Name, After: Holders{t.node.Owner, t.node.Lessee}, Deleted: t.deleted, Entry: t.entry}
 	if t.old != nil {
 		c.Before = Holders{t.old.Owner, t.old.Lessee}
+		c.power = t.node.HasSteadyInstance() && (t.old.PowerState != t.node.PowerState || t.old.TargetPowerState != "")
 	}
 	return c
 }
@@ -58,11 +61,16 @@ type Interest struct {
 	Node string
 	// History asks for the changes that have an Entry too.
 	History bool
+	// OwnPowerChanges asks only for the changes of an instance's power that this server stored.
+	OwnPowerChanges bool
 	// Backlog is how many changes may wait before they are dropped.
 	Backlog int
 	// relays is set for the subscription that tells the other servers.
 	relays bool
 }
+
+// wantsOthers reports whether the other servers must pass their changes on.
+func (i Interest) wantsOthers() bool { return !i.relays && !i.OwnPowerChanges }
 
 // Subscription collects changes. It never makes a writer wait.
 type Subscription struct {
@@ -79,7 +87,7 @@ type Subscription struct {
 
 // feed hands the changes to subscriptions.
 type feed struct {
-	// open counts the subscriptions, and local those that are not the relay's.
+	// open counts the subscriptions, and local those that want other servers' changes.
 	open, local atomic.Int32
 	// joined tells the relay of a new subscription.
 	joined, ended chan struct{}
@@ -109,7 +117,7 @@ func (s *Store) Subscribe(interest Interest) *Subscription {
 		f.byNode[interest.Node] = map[*Subscription]bool{}
 	}
 	f.byNode[interest.Node][sub] = true
-	if f.open.Add(1); !interest.relays {
+	if f.open.Add(1); interest.wantsOthers() {
 		f.local.Add(1)
 		nudge(f.joined)
 	}
@@ -144,7 +152,7 @@ func (s *Subscription) Close() {
 	if delete(f.byNode[s.interest.Node], s); len(f.byNode[s.interest.Node]) == 0 {
 		delete(f.byNode, s.interest.Node)
 	}
-	if f.open.Add(-1); !s.interest.relays {
+	if f.open.Add(-1); s.interest.wantsOthers() {
 		f.local.Add(-1)
 	}
 }
@@ -169,7 +177,7 @@ func (f *feed) publish(changes []*Change, remote bool) {
 		for _, key := range [...]string{"", c.Node} {
 			for sub := range f.byNode[key] {
 				switch {
-				case remote && sub.interest.relays, c.Entry != nil && !sub.interest.History:
+				case remote && sub.interest.relays, c.Entry != nil && !sub.interest.History, sub.interest.OwnPowerChanges && !c.power:
 					continue
 				case len(sub.waiting) >= sub.interest.Backlog:
 					sub.missed = true
@@ -188,7 +196,7 @@ func (f *feed) miss() {
 	defer f.mu.Unlock()
 	for _, subs := range f.byNode {
 		for sub := range subs {
-			if !sub.interest.relays {
+			if sub.interest.wantsOthers() {
 				sub.missed = true
 				nudge(sub.Ready)
 			}

@@ -55,6 +55,7 @@ func nodeTable() *Table[model.Node] {
 		text("health", func(n *model.Node) *string { return &n.Health }),
 		stamp("inspection_started_at", func(n *model.Node) *time.Time { return &n.InspectionStartedAt }),
 		stamp("inspection_finished_at", func(n *model.Node) *time.Time { return &n.InspectionFinishedAt }),
+		quiet(encoded("deployment", func(n *model.Node) *model.Deployment { return &n.Deployment })),
 		encoded("boot", func(n *model.Node) *model.BootState { return &n.Boot }),
 		quiet(encoded("network", func(n *model.Node) *model.NetworkState { return &n.Network })),
 		quiet(encoded("agent", func(n *model.Node) *model.AgentSession { return &n.Agent })),

@@ -17,6 +17,7 @@ func TestAllThatDecidesAnEraseNeedsTheRightToTurnCleaningOff(t *testing.T) {
 		{"driver_info", "deploy_ramdisk", `"http://files.invalid/ramdisk"`},
 		{"driver_info", "deploy_iso", `"http://files.invalid/agent.iso"`},
 		{"driver_info", "kernel_append_params", `"rdinit=/bin/sh"`},
+		{"driver_info", "external_http_url", `"http://files.invalid"`},
 		{"driver_info", "cleaning_runbook", `"CUSTOM_NOTHING"`},
 	} {
 		path := "/v1/nodes/" + s.create("nodes", `{"driver": "fake-hardware", "name": "NAME", "owner": "owner"}`)
@@ -40,6 +41,11 @@ func TestAllThatDecidesAnEraseNeedsTheRightToTurnCleaningOff(t *testing.T) {
 	path := "/v1/nodes/" + s.create("nodes", `{"driver": "redfish", "owner": "owner"}`)
 	s.expect(http.StatusForbidden, "admin@owner", "PATCH", path+"?reset_interfaces=true", set("/driver", `"fake-hardware"`), rule)
 	s.expect(http.StatusOK, "admin@owner", "PATCH", path, set("/deploy_interface", `"ramdisk"`))
+
+	const manual = `{"driver": "manual-management", "owner": "owner", "deploy_interface": %q}`
+	s.expect(http.StatusForbidden, "admin@owner", "POST", "/v1/nodes", fmt.Sprintf(manual, "noop"), rule)
+	path = "/v1/nodes/" + s.create("nodes", fmt.Sprintf(manual, "direct"))
+	s.expect(http.StatusForbidden, "admin@owner", "PATCH", path, set("/deploy_interface", `"noop"`), rule)
 }
 
 func TestTheRunbookOfAutomatedCleaningNeedsThatRightToo(t *testing.T) {

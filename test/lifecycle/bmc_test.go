@@ -21,7 +21,7 @@ type bmc struct {
 }
 
 func hardware(w *world, l *life) driver.Registry {
-	choices := inband.Choices(false)
+	choices := inband.Choices(false, nil)
 	choices[model.BootInterface] = []driver.Choice{{Name: "ipxe", Interface: ipxe.Boot{Serving: true}}}
 	for _, kind := range []model.InterfaceKind{model.PowerInterface, model.ManagementInterface, model.BIOSInterface, model.RAIDInterface} {
 		choices[kind] = []driver.Choice{{Name: "sim", Interface: bmc{w, l, kind}}}

@@ -46,9 +46,10 @@ type ImageInfo struct {
 	// Authorization is the value of that header, for the hosts of URLs alone.
 	// JSON carries it in base64.
 	Authorization []byte `json:"image_request_authorization,omitempty"`
-	// User and Password are a basic login, which only Ironic sends.
-	User     string `json:"image_server_user,omitempty"`
-	Password string `json:"image_server_password,omitempty"`
+	// User and Password are a basic login. ironic-python-agent uses it only with AuthStrategy.
+	AuthStrategy string `json:"image_server_auth_strategy,omitempty"`
+	User         string `json:"image_server_user,omitempty"`
+	Password     string `json:"image_server_password,omitempty"`
 	// Proxies maps "http" and "https" to a proxy's URL.
 	Proxies map[string]string `json:"proxies,omitempty"`
 	NoProxy string            `json:"no_proxy,omitempty"`

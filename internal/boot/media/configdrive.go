@@ -30,10 +30,15 @@ func ConfigDrive(spec json.RawMessage, nodeUUID, nodeName string) (string, error
 	if err != nil {
 		return "", err
 	}
+	return packDrive(func(w io.Writer) error { return writeISO(w, "config-2", files) })
+}
+
+// packDrive returns what write writes, gzipped and in base64.
+func packDrive(write func(io.Writer) error) (string, error) {
 	var packed strings.Builder
 	encoder := base64.NewEncoder(base64.StdEncoding, &packed)
 	zipper := gzip.NewWriter(encoder)
-	if err := errors.Join(writeISO(zipper, "config-2", files), zipper.Close(), encoder.Close()); err != nil {
+	if err := errors.Join(write(zipper), zipper.Close(), encoder.Close()); err != nil {
 		return "", fmt.Errorf("building the config drive: %w", err)
 	}
 	return packed.String(), nil
@@ -120,19 +125,11 @@ func CheckConfigDrive(value string) error {
 		}
 		return nil
 	}
-	// An image that does not compress grows by a third, and by its line breaks.
-	if len(value) > MaxConfigDrive*3/2 {
-		return errDriveTooLarge()
-	}
-	packed, err := base64.StdEncoding.DecodeString(strings.NewReplacer(" ", "", "\t", "").Replace(value))
+	image, err := unpackDrive(value)
 	if err != nil {
-		return model.Invalid.Errorf("the config drive is neither a JSON object, an http(s) URL nor base64")
+		return err
 	}
-	image, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return model.Invalid.Errorf("the config drive is base64, but not of a gzipped image")
-	}
-	switch size, err := io.Copy(io.Discard, io.LimitReader(image, MaxConfigDrive+1)); {
+	switch size, err := io.Copy(io.Discard, image); {
 	case err != nil:
 		return model.Invalid.Errorf("the config drive is damaged: %w", err)
 	case size == 0:
@@ -141,4 +138,21 @@ func CheckConfigDrive(value string) error {
 		return errDriveTooLarge()
 	}
 	return nil
+}
+
+// unpackDrive reads a ready-made drive, up to one byte past the limit on its size.
+func unpackDrive(value string) (io.Reader, error) {
+	// An image that does not compress grows by a third, and by its line breaks.
+	if len(value) > MaxConfigDrive*3/2 {
+		return nil, errDriveTooLarge()
+	}
+	packed, err := base64.StdEncoding.DecodeString(strings.NewReplacer(" ", "", "\t", "").Replace(value))
+	if err != nil {
+		return nil, model.Invalid.Errorf("the config drive is neither a JSON object, an http(s) URL nor base64")
+	}
+	image, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, model.Invalid.Errorf("the config drive is base64, but not of a gzipped image")
+	}
+	return io.LimitReader(image, MaxConfigDrive+1), nil
 }

@@ -17,6 +17,7 @@ const (
 	ScriptFile  = "boot.ipxe"
 	KernelFile  = "kernel"
 	RamdiskFile = "ramdisk"
+	ISOFile     = "boot.iso"
 )
 
 // leave hands over to the firmware's next boot device. It reports a failure
@@ -94,6 +95,15 @@ kernel --name %s --timeout 60000 %s %s || goto retry
 initrd --name %s --timeout 60000 %s || goto retry
 boot || goto retry
 `, KernelFile, kernel, params, RamdiskFile, ramdisk) + retry, nil
+}
+
+// ISOScript returns the iPXE script that boots an ISO image as if it were a
+// disk. Its server must answer requests for ranges.
+func ISOScript(address string) (string, error) {
+	if err := CheckBootURL(address); err != nil {
+		return "", model.Invalid.Errorf("%s: %w", ISOFile, err)
+	}
+	return "#!ipxe\nset attempt:int32 0\n:try\nimgfree\nsanboot " + address + " || goto retry\n" + retry, nil
 }
 
 func location(address, file string) (string, error) {

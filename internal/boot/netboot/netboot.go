@@ -23,6 +23,8 @@ func (s Source) Location() string { return cmp.Or(s.Path, s.URL) }
 // A Payload is what a machine should boot.
 type Payload struct {
 	Kernel, Ramdisk Source
+	// ISO, if it is set, takes the place of both.
+	ISO Source
 	// Params is the kernel command line.
 	Params string
 	Arch   model.Arch
@@ -31,10 +33,9 @@ type Payload struct {
 	Shim bool
 }
 
-// A Medium is the ISO image of one node.
+// A Medium is the ISO image of one node. Unless its Payload has a ready-made
+// one, the fields say what to build.
 type Medium struct {
-	// Path is a ready-made image. Without one, the rest says what to build.
-	Path string
 	Payload
 	Token       string
 	NetworkData model.Object

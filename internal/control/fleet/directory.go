@@ -34,10 +34,14 @@ func (d Directory) find(ctx context.Context, mac string) (*model.Port, *model.No
 // offered on the network.
 func (d Directory) Payload(ctx context.Context, mac string) (*netboot.Payload, error) {
 	port, n, err := d.find(ctx, mac)
-	if err != nil || !port.PXEEnabled || n.Boot.Payload.Kernel == "" || n.Boot.Payload.Keys != "" {
+	if err != nil || !port.PXEEnabled {
 		return nil, err
 	}
-	return d.locate(ctx, n.Boot.Payload)
+	p := n.Boot.Payload
+	if (p.Kernel == "" && p.Loader == "") || p.Keys != "" {
+		return nil, nil
+	}
+	return d.locate(ctx, p)
 }
 
 // Discovery implements netboot.Directory.
@@ -54,7 +58,7 @@ func (d Directory) Discovery(arch model.Arch) (*netboot.Payload, error) {
 
 func (d Directory) locate(ctx context.Context, p model.Payload) (*netboot.Payload, error) {
 	located := &netboot.Payload{Params: p.Params, Arch: p.Arch, Loader: p.Loader, Shim: d.s.Flows.UsesShim(p)}
-	for source, name := range map[*netboot.Source]string{&located.Kernel: p.Kernel, &located.Ramdisk: p.Ramdisk} {
+	for source, name := range map[*netboot.Source]string{&located.Kernel: p.Kernel, &located.Ramdisk: p.Ramdisk, &located.ISO: p.ISO} {
 		switch location, err := d.s.Flows.Resolve(ctx, name); {
 		case err != nil:
 			return nil, err
@@ -99,9 +103,6 @@ func (d Directory) Medium(ctx context.Context, node, key string) (*netboot.Mediu
 		return nil, err
 	}
 	medium := &netboot.Medium{Payload: *located, NetworkData: p.NetworkData}
-	if medium.Path, err = d.s.Flows.Resolve(ctx, p.ISO); err != nil {
-		return nil, err
-	}
 	if p.HasToken {
 		medium.Token = keys.Token
 	}

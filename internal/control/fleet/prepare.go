@@ -71,6 +71,12 @@ func (f Provision) prepare(ctx context.Context, n *model.Node, order Order) (*pr
 			return nil, err
 		}
 	}
+	if transition.Work == lifecycle.DeployWork {
+		if p.request.DeployMethod, err = f.s.Flows.DetectMethod(ctx, n); err != nil {
+			return nil, err
+		}
+		n.Deployment.Method = p.request.DeployMethod
+	}
 	if transition.Work != "" {
 		if err := f.s.Flows.Prepare(ctx, n, transition.Work, &p.request); err != nil {
 			return nil, err

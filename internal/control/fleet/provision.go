@@ -150,6 +150,9 @@ func (f Provision) begin(tx *store.Tx, old *model.Node, t lifecycle.Transition, 
 			return err
 		}
 	}
+	if t.Work == lifecycle.DeployWork {
+		f.s.Flows.LeaseToTenant(&n, request.Actor)
+	}
 	if order.ConfigDrive != nil {
 		n.InstanceInfo = n.InstanceInfo.With("configdrive", order.ConfigDrive)
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -95,6 +96,9 @@ func (j *job) attach(ctx context.Context, payload model.Payload) (model.BootDevi
 	return device, err
 }
 
+// externalURLKey names, in driver_info, the URL by which this node's BMC reaches the boot service.
+const externalURLKey = "external_http_url"
+
 func (j *job) imageURL(payload model.Payload) (string, error) {
 	if isURL(payload.ISO) {
 		return payload.ISO, nil
@@ -107,7 +111,8 @@ func (j *job) imageURL(payload model.Payload) (string, error) {
 		return "", err
 	}
 	j.Conceal(keys.URL)
-	return j.Config.Netboot.ExternalURL + netboot.MediumPath(j.Node.UUID, keys.URL), nil
+	base := cmp.Or(j.machine.Target.Info.Text(externalURLKey), j.Config.Netboot.ExternalURL)
+	return strings.TrimRight(base, "/") + netboot.MediumPath(j.Node.UUID, keys.URL), nil
 }
 
 // setBootDevice remembers a lasting device that the BMC will forget.

@@ -41,6 +41,9 @@ func bootMethodOf(m *machine.Machine) (bootMethod, error) {
 	if _, err := forcedPersistence(m.Target.Info); err != nil {
 		return method, err
 	}
+	if external := m.Target.Info.Text(externalURLKey); external != "" && media.CheckBootURL(external) != nil {
+		return method, model.Invalid.Errorf("driver_info.%s must be an http or https URL", externalURLKey)
+	}
 	b, err := booter(m)
 	if err != nil {
 		return method, err
@@ -77,7 +80,7 @@ func (f *Flows) agentPayloadFor(method bootMethod, info model.Object, work lifec
 		Ramdisk: cmp.Or(info.Text("deploy_ramdisk"), c.DeployRamdisks[arch], c.DeployRamdisk),
 		ISO:     info.Text("deploy_iso"),
 	}
-	params := []string{f.kernelParams(method, info), f.AgentParams()}
+	params := []string{f.kernelParams(method, info), f.AgentParams(method.image)}
 	switch work {
 	case lifecycle.RescueWork:
 		kernel := cmp.Or(info.Text("rescue_kernel"), c.RescueKernels[arch], c.RescueKernel)
@@ -109,8 +112,8 @@ func (f *Flows) instancePayload(m *machine.Machine) (model.Payload, error) {
 	switch {
 	case err != nil:
 		return p, err
-	case p.ISO != "" && method.loader != "":
-		return p, model.Unsupported.Errorf("instance_info.boot_iso needs a boot interface that takes an ISO, such as redfish-virtual-media")
+	case p.ISO != "" && method.loader == model.GRUB:
+		return p, model.Unsupported.Errorf("GRUB cannot boot instance_info.boot_iso; use the boot interface ipxe, or virtual media")
 	case p.ISO == "" && (p.Kernel == "" || p.Ramdisk == ""):
 		return p, model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and ramdisk, or boot_iso")
 	}
@@ -149,7 +152,12 @@ func (f *Flows) completePayload(method bootMethod, p model.Payload, params ...st
 func (f *Flows) locateFiles(method bootMethod, p model.Payload) (model.Payload, error) {
 	if p.ISO != "" {
 		iso, err := f.namedFile("ISO", p.ISO)
-		return model.Payload{ISO: iso}, err
+		p = model.Payload{ISO: iso}
+		if method.loader == "" {
+			return p, err
+		}
+		p.Arch, p.Loader = method.Arch, method.loader
+		return p, cmp.Or(err, f.checkLoader(method, p))
 	}
 	var kernelErr, ramdiskErr error
 	p.Kernel, kernelErr = f.fileOrAgents("kernel", p.Kernel, "ingot.kernel", method.Arch)

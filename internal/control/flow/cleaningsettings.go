@@ -12,7 +12,12 @@ import (
 // Whoever may choose what a cleaning erases, or which code erases it, may as
 // well turn cleaning off. These are the settings that make that choice.
 
-const fakeInterface = "fake"
+const (
+	fakeInterface = "fake"
+	noopInterface = "noop"
+)
+
+func doesNothing(name string) bool { return name == fakeInterface || name == noopInterface }
 
 // CleaningChange names a setting by which a change of a node would alter its
 // cleaning, or returns "". old is nil for a new node.
@@ -23,12 +28,15 @@ func (f *Flows) CleaningChange(old, n *model.Node) string {
 			return "provision_state"
 		}
 		old = &model.Node{Interfaces: n.Interfaces, ResourceClass: n.ResourceClass}
+		if deploy := old.Interfaces.Of(model.DeployInterface); *deploy == noopInterface {
+			*deploy = ""
+		}
 	}
 	// Where the server cleans no node, a node that says so itself would stay uncleaned when that changes.
 	if optsOut(n) && !optsOut(old) || f.CleansAutomatically(old) && !f.CleansAutomatically(n) {
 		return "automated_clean"
 	}
-	for _, key := range []string{"deploy_kernel", "deploy_ramdisk", "deploy_iso", "kernel_append_params", "cleaning_runbook"} {
+	for _, key := range []string{"deploy_kernel", "deploy_ramdisk", "deploy_iso", "kernel_append_params", "cleaning_runbook", externalURLKey} {
 		if old.DriverInfo.Text(key) != n.DriverInfo.Text(key) {
 			return "driver_info." + key
 		}
@@ -40,7 +48,7 @@ func (f *Flows) CleaningChange(old, n *model.Node) string {
 	}
 	// With these, nothing is erased, or the tenant's system goes on running and can pose as the agent.
 	for _, kind := range []model.InterfaceKind{model.DeployInterface, model.BootInterface, model.PowerInterface} {
-		if (*old.Interfaces.Of(kind) == fakeInterface) != (*n.Interfaces.Of(kind) == fakeInterface) {
+		if doesNothing(*old.Interfaces.Of(kind)) != doesNothing(*n.Interfaces.Of(kind)) {
 			return string(kind) + "_interface"
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/boot/media"
+	"github.com/ingot-metal/ingot/internal/control/neutron"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/firstboot"
@@ -19,7 +20,11 @@ func (f *Flows) CheckConfigDrive(ctx context.Context, stored *model.Node, given 
 	if given != nil {
 		n.InstanceInfo = n.InstanceInfo.With("configdrive", given)
 	}
-	switch inMemory := *n.Interfaces.Of(model.DeployInterface) == string(driver.Ramdisk); {
+	m, err := f.Machines.Bind(ctx, n)
+	if err != nil {
+		return err
+	}
+	switch inMemory := m.Method(model.DeployInterface) == driver.Ramdisk; {
 	case inMemory && given != nil:
 		return model.Unsupported.Errorf("The ramdisk deploy interface writes to no disk, so it cannot deliver a configdrive.")
 	case inMemory && firstboot.Given(n.InstanceInfo):
@@ -71,6 +76,56 @@ func (f *Flows) configDrive(ctx context.Context, n *model.Node) (string, error) 
 	}
 	drive, err := settings.Drive(base, n.Name, wiring)
 	return drive.JSON(), err
+}
+
+// packedConfigDrive returns the drive for the agent to write, or "".
+func (j *job) packedConfigDrive(ctx context.Context) (string, error) {
+	drive, err := j.configDrive(ctx, j.Node)
+	if err != nil {
+		return "", err
+	}
+	if drive, err = j.withNeutronsAddresses(ctx, drive); err != nil {
+		return "", err
+	}
+	return packConfigDrive(drive, j.Node)
+}
+
+// withNeutronsAddresses completes a drive's network data from the node's VIFs.
+func (j *job) withNeutronsAddresses(ctx context.Context, drive string) (string, error) {
+	if drive == "" || j.Fabric == nil || !j.Node.UsesNeutron() || j.Config.Conductor.KeepConfigDrive {
+		return drive, nil
+	}
+	repair := func(data model.Object) (model.Object, error) { return j.repairNetworkData(ctx, data) }
+	if !isDescription(drive) {
+		return media.EditNetworkData(drive, repair)
+	}
+	description := model.Object(drive)
+	data, err := repair(description.Object("network_data"))
+	if err != nil || data == "" {
+		return drive, err
+	}
+	return description.With("network_data", data).JSON(), nil
+}
+
+func (j *job) repairNetworkData(ctx context.Context, data model.Object) (model.Object, error) {
+	if !firstboot.NeedsRepair(data) {
+		return data, nil
+	}
+	r := j.Store.Read(ctx)
+	links, err := neutron.Read(r, j.Node)
+	if err != nil {
+		return "", err
+	}
+	settings, err := j.Fabric.TenantNetworks(ctx, links)
+	if err != nil || len(settings.Networks) == 0 {
+		return data, err
+	}
+	wiring, err := WiringOf(r, j.Node)
+	if err != nil {
+		return "", err
+	}
+	j.Record(model.Event{Text: "The config drive's network data was incomplete, and is filled in from Neutron"})
+	return settings.Repair(data, wiring)
 }
 
 // packConfigDrive returns a drive as an agent takes it.

@@ -26,6 +26,8 @@ func (j *job) corePhases(ctx context.Context, step model.Step) ([]engine.Phase, 
 		return j.listInBand(ctx)
 	case writeImage:
 		return j.writeImage(ctx, step)
+	case installBootc:
+		return j.runInBand(ctx, step, j.bootcArgs)
 	case prepareBoot:
 		install, err := j.installBootloader(ctx)
 		return append(install, repeat("choose the disk", j.bootFromDisk)), err
@@ -80,6 +82,10 @@ func (j *job) tearDownAgent(ctx context.Context) ([]engine.Phase, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.supply.ByAgent {
+		// It must stay within reach, to restart the machine.
+		return []engine.Phase{j.collectLogs(true), j.flush()}, nil
+	}
 	if !p.supply.Resets() {
 		return []engine.Phase{j.collectLogs(false), j.flush(), p.stop(driver.Off)}, nil
 	}
@@ -109,7 +115,9 @@ func (j *job) bootInstance(ctx context.Context) ([]engine.Phase, error) {
 		return nil, err
 	}
 	phases := []engine.Phase{j.cloudAction("offer the instance", func(ctx context.Context) error {
-		j.endSession()
+		if !p.supply.ByAgent {
+			j.endSession()
+		}
 		if !networked {
 			return nil
 		}
@@ -128,10 +136,10 @@ func (j *job) bootInstance(ctx context.Context) ([]engine.Phase, error) {
 		return nil, err
 	}
 	// A second reset would hit the tenant's system in the middle of its boot.
-	phases = slices.Concat(phases, move, p.reboot(false, model.Halt))
-	last := &phases[len(phases)-1]
+	start := p.reboot(false, model.Halt)
+	last := &start[len(start)-1]
 	*last = then(*last, j.leftRamdisk)
-	return phases, nil
+	return slices.Concat(phases, move, j.withSecureBoot(start)), nil
 }
 
 func (j *job) offerInstance(ctx context.Context) error {
@@ -176,5 +184,5 @@ func (j *job) tearDown(ctx context.Context) ([]engine.Phase, error) {
 		stop = when(func() bool { return j.inRamdisk() || method == driver.Ramdisk }, stop...)
 	}
 	withdraw := when(func() bool { return inband.IsServed(j.Node.InstanceInfo.Text("image_source")) }, repeat("withdraw the image", j.withdrawImage))
-	return slices.Concat(withdraw, []engine.Phase{j.dismissAgent()}, stop), err
+	return slices.Concat(withdraw, []engine.Phase{j.dismissAgent()}, stop, j.restoreSecureBoot()), err
 }

@@ -17,6 +17,7 @@ import (
 const (
 	startDeploy     = "deploy.deploy"
 	writeImage      = "deploy.write_image"
+	installBootc    = "deploy.execute_bootc_install"
 	prepareBoot     = "deploy.prepare_instance_boot"
 	tearDownAgent   = "deploy.tear_down_agent"
 	toTenantNetwork = "deploy.switch_to_tenant_network"
@@ -35,17 +36,18 @@ func coreOffers(method driver.Method) []Offer {
 		if slices.Contains(methods, method) {
 			offers = append(offers, Offer{Step: model.Step{
 				Interface: model.DeployInterface, Name: id[len("deploy."):], Priority: priority,
-				Abortable: id == startDeploy || id == writeImage, InBand: id == writeImage,
+				Abortable: id == startDeploy || id == writeImage, InBand: id == writeImage || id == installBootc,
 				Source: "deploy interface " + string(method), PrioritySource: byDefault,
 			}})
 		}
 	}
-	add(startDeploy, 100, driver.Direct, driver.CustomAgent, driver.Ramdisk)
+	add(startDeploy, 100, driver.Direct, driver.CustomAgent, driver.Bootc, driver.Ramdisk)
 	add(writeImage, 80, driver.Direct)
-	add(prepareBoot, 60, driver.Direct, driver.CustomAgent)
-	add(tearDownAgent, 40, driver.Direct, driver.CustomAgent)
-	add(toTenantNetwork, 30, driver.Direct, driver.CustomAgent)
-	add(bootInstance, 20, driver.Direct, driver.CustomAgent)
+	add(installBootc, 80, driver.Bootc)
+	add(prepareBoot, 60, driver.Direct, driver.CustomAgent, driver.Bootc)
+	add(tearDownAgent, 40, driver.Direct, driver.CustomAgent, driver.Bootc)
+	add(toTenantNetwork, 30, driver.Direct, driver.CustomAgent, driver.Bootc)
+	add(bootInstance, 20, driver.Direct, driver.CustomAgent, driver.Bootc)
 	return offers
 }
 
@@ -98,6 +100,11 @@ func (p *planner) checkDeployPlan(offers []Offer, steps []model.Step) error {
 			return model.Invalid.Errorf("%w If it is the agent's, give it a priority from %d to %d", unknownStep(offers, p.work, step), lowestInBand, highestInBand)
 		}
 		return model.Invalid.Errorf("the in-band step %s has priority %d, but the agent runs only from %d to %d", step.ID(), step.Priority, lowestInBand, highestInBand)
+	}
+	isBootc := func(s model.Step) bool { return s.ID() == installBootc }
+	offered := slices.ContainsFunc(p.inBand, func(o Offer) bool { return isBootc(o.Step) })
+	if slices.ContainsFunc(steps, isBootc) && !p.awaitsAgent() && !offered {
+		return model.Unsupported.Errorf("the agent has no step %s; a bootc deploy needs a ramdisk with ironic-python-agent and podman", installBootc)
 	}
 	source := p.machine.Node.InstanceInfo.Text("image_source")
 	if inband.IsLocal(source) && slices.ContainsFunc(steps, func(s model.Step) bool { return s.ID() == writeImage }) {

@@ -41,7 +41,8 @@ type Flows struct {
 	// BootServer is where Neutron's DHCP is to send a machine.
 	BootServer netip.AddrPort
 	// AgentParams returns the kernel parameters by which an agent finds a server.
-	AgentParams func() string
+	// One that boots from a medium may be outside the provisioning network.
+	AgentParams func(fromMedium bool) string
 	// AgentTransport, if set, wraps the transport of every request to an agent.
 	AgentTransport func(http.RoundTripper) http.RoundTripper
 }
@@ -113,6 +114,9 @@ func Begin(n *model.Node, work lifecycle.Work, request model.Request) *model.Ope
 	n.Network = model.NetworkState{On: n.Network.On, Settled: n.Network.Settled && !n.Network.Temporary()}
 	if work != lifecycle.CleanWork && work != lifecycle.DeployWork && work != lifecycle.VerifyWork {
 		n.Agent = model.AgentSession{}
+	}
+	if work == lifecycle.DeployWork {
+		n.Deployment.Method = request.DeployMethod
 	}
 	if work == lifecycle.InspectWork {
 		n.InspectionStartedAt, n.InspectionFinishedAt = model.Now(), time.Time{}

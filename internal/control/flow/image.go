@@ -20,7 +20,6 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/driver/inband"
 	"github.com/ingot-metal/ingot/internal/model"
-	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // writeImage has the agent write the image. One that Ingot serves is on offer for just that long.
@@ -46,9 +45,8 @@ func (j *job) writeImage(ctx context.Context, step model.Step) ([]engine.Phase, 
 }
 
 func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
-	target := *j.machine.Target
-	var err error
-	if target.InstanceInfo, err = j.Store.Read(ctx).Reveal(j.Node.UUID, store.InstanceInfo, j.Node.InstanceInfo); err != nil {
+	target, err := j.withInstanceSecrets(ctx, j.machine)
+	if err != nil {
 		return "", err
 	}
 	cached, err := j.diskImage()
@@ -61,7 +59,7 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	}
 	target.InstanceInfo = j.imageInfo(target.InstanceInfo)
 	var args proto.WriteImageArgs
-	if args.Image, err = inband.Image(&target, j.Config.Agent.AllowMD5); err != nil {
+	if args.Image, err = inband.Image(target, j.Config.Agent.AllowMD5); err != nil {
 		return "", err
 	}
 	switch {
@@ -75,18 +73,15 @@ func (j *job) imageArgs(ctx context.Context) (model.Object, error) {
 	case inband.IsLocal(args.Image.URLs[0]):
 		err = j.publishImage(ctx, &args.Image)
 	default:
-		args.Image, err = inband.Resolve(ctx, http.DefaultTransport, &target, args.Image)
+		args.Image, err = inband.Resolve(ctx, http.DefaultTransport, target, args.Image)
 	}
 	if err != nil {
 		return "", err
 	}
 	// ironic-python-agent reports success without writing an image whose id it has written before.
 	args.Image.ID = uuid.NewString()
-	drive, err := j.configDrive(ctx, j.Node)
-	if err != nil {
-		return "", err
-	}
-	if args.ConfigDrive, err = packConfigDrive(drive, j.Node); err != nil {
+	j.addImageLogin(&args.Image)
+	if args.ConfigDrive, err = j.packedConfigDrive(ctx); err != nil {
 		return "", err
 	}
 	return model.NewObject(args), nil

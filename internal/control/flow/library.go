@@ -114,7 +114,7 @@ func (f *Flows) checkLibraryImage(m *machine.Machine, rec *model.Image) error {
 	case image.Layout == nil:
 		// On an array the agent installs the code for a BIOS.
 		contents.BIOS = contents.BIOS || hasSoftwareRAID(n)
-		err = contents.CheckBoot(model.ParseArch(n.Properties.Text("cpu_arch")), target.BootMode, n.SecureBoot != nil && *n.SecureBoot)
+		err = contents.CheckBoot(model.ParseArch(n.Properties.Text("cpu_arch")), target.BootMode, n.WantsSecureBoot() || (n.SecureBoot != nil && *n.SecureBoot))
 	}
 	if err != nil {
 		return model.Invalid.Errorf("The image %s cannot boot on node %s: %w.", rec.Name, n.Label(), err)

@@ -131,7 +131,7 @@ func (f *Flows) offers(m *machine.Machine, work lifecycle.Work, inBand []Offer) 
 			// These belong to the RAID interface "agent".
 		case half >= 0:
 			all[half].halfMissing = false
-		case taken && offer.ID() == writeImage:
+		case taken && (offer.ID() == writeImage || offer.ID() == installBootc):
 			// The server's own step of this name hands the agent its arguments.
 		case taken || isBuiltIn(offer.Name):
 			return nil, model.Conflict.Errorf("the %s offers a step %s, but that name is taken", offer.Source, offer.ID())

@@ -131,6 +131,9 @@ func (p *powerControl) reboot(soft bool, afterCrash model.Recovery) []engine.Pha
 		progress := powerProgress{ResetAt: model.Now(), Switching: machine.Switching{Sent: []string{p.machine.Node.UUID}}}
 		return model.Outcome{Checkpoint: model.NewObject(progress)}, nil
 	}}
+	if p.supply.ByAgent {
+		return []engine.Phase{reset}
+	}
 	return []engine.Phase{reset, p.start()}
 }
 

@@ -60,6 +60,11 @@ func (f *Flows) ValidateDeploy(ctx context.Context, m *machine.Machine) error {
 }
 
 func (f *Flows) checkDeploy(m *machine.Machine) error {
+	if m.Method(model.DeployInterface) != "" {
+		if err := checkSecureBoot(m); err != nil {
+			return err
+		}
+	}
 	if m.Method(model.DeployInterface) != driver.Ramdisk {
 		return f.checkInBand(m, model.DeployInterface, lifecycle.DeployWork)
 	}

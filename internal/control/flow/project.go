@@ -127,6 +127,10 @@ func (f *Flows) Conclude(tx *store.Tx, n *model.Node, op *model.Operation) (*mod
 func dropInstance(tx *store.Tx, n *model.Node) error {
 	n.InstanceInfo, n.InstanceUUID, n.InstanceName, n.VIFs = "", "", "", nil
 	n.ConsoleEnabled = false
+	if n.Lessee == n.Deployment.Lessee {
+		n.Lessee = ""
+	}
+	n.Deployment = model.Deployment{}
 	return store.VolumeTargets.DeleteWhere(tx, store.Equal("node_uuid", n.UUID))
 }
 

@@ -42,7 +42,7 @@ func newRig(t *testing.T, environment ...string) *rig {
 	t.Cleanup(func() { r.must(db.Close()) })
 
 	choices := fake.Choices(config.Fake{})
-	choices[model.DeployInterface] = inband.Choices(false)[model.DeployInterface]
+	choices[model.DeployInterface] = inband.Choices(false, nil)[model.DeployInterface]
 	choices[model.BootInterface] = []driver.Choice{{Name: "ipxe", Interface: ipxe.Boot{Serving: true, Through: model.IPXE}}}
 	choices[model.PowerInterface] = []driver.Choice{{Name: "test", Interface: r.bmc}}
 	delete(choices, model.VendorInterface) // It has a clean step of its own.

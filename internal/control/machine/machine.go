@@ -4,6 +4,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ingot-metal/ingot/internal/driver"
@@ -18,6 +19,8 @@ type Binder struct {
 	DefaultBootMode model.BootMode
 	// QuirksOf looks up a manufacturer. If it is nil, none has quirks.
 	QuirksOf func(manufacturer string) driver.Quirks
+	// AgentOf reaches the agent that a machine is running.
+	AgentOf func(*Machine) driver.Agent
 }
 
 // Machine is a node that can be acted on.
@@ -38,11 +41,15 @@ func (b *Binder) Bind(ctx context.Context, n *model.Node) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Node: n, Type: hardware, binder: b, Target: &driver.Target{
+	m := &Machine{Node: n, Type: hardware, binder: b, Target: &driver.Target{
 		UUID: n.UUID, Info: info, Properties: n.Properties, InstanceInfo: n.InstanceInfo,
 		BootMode: n.WantedBootMode(b.DefaultBootMode), PowerState: n.PowerState,
 		Logins: loginGuard{b.Store, n.UUID},
-	}}, nil
+	}}
+	if b.AgentOf != nil {
+		m.Target.Agent = b.AgentOf(m)
+	}
+	return m, nil
 }
 
 // Load is Bind for a node given by UUID or name.
@@ -96,6 +103,9 @@ func Needs[C any](m *Machine, kind model.InterfaceKind, purpose string) (C, erro
 func (m *Machine) Method(kind model.InterfaceKind) driver.Method {
 	if inBand, ok := Has[driver.InBand](m, kind); ok {
 		return inBand.Method()
+	}
+	if chooser, ok := Has[driver.Chooser](m, kind); ok {
+		return cmp.Or(driver.Method(m.Node.Deployment.Method), chooser.Choose(m.Target, false))
 	}
 	return ""
 }

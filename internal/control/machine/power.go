@@ -57,6 +57,8 @@ type Supply struct {
 	Fed []*model.Node
 	// NeverOff is the node itself, or one in Fed, that must stay on.
 	NeverOff *model.Node
+	// ByAgent is set if only the machine's agent can restart it, and nothing can start it.
+	ByAgent bool
 }
 
 // Resets reports whether the machine is rebooted by a reset, since taking its
@@ -79,8 +81,10 @@ func (m *Machine) Supply(ctx context.Context) (Supply, error) {
 			}
 		}
 	}
-	supply := Supply{Fed: family[1:]}
-	if i := slices.IndexFunc(family, func(n *model.Node) bool { return n.DisablePowerOff }); i >= 0 {
+	supply := Supply{Fed: family[1:], ByAgent: m.Method(model.PowerInterface) == driver.ViaAgent}
+	if supply.ByAgent {
+		supply.NeverOff = m.Node
+	} else if i := slices.IndexFunc(family, func(n *model.Node) bool { return n.DisablePowerOff }); i >= 0 {
 		supply.NeverOff = family[i]
 	}
 	slices.Reverse(supply.Fed)

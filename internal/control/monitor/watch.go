@@ -15,6 +15,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/config"
+	"github.com/ingot-metal/ingot/internal/openstack"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
@@ -24,8 +25,9 @@ type Watcher struct {
 	Store    *store.Store
 	Engine   *engine.Engine
 	Machines *machine.Binder
-	// Fabric is nil without Neutron.
+	// Fabric is nil without Neutron, and Nova if it is to get no notices.
 	Fabric *neutron.Fabric
+	Nova   *openstack.Nova
 	Log    *slog.Logger
 
 	// strikes counts, for each node, the bad power readings in a row.
@@ -70,6 +72,9 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 	if w.Fabric != nil {
 		every(w.Config.Ingot.PortSweep, "Neutron's ports", w.sweepPorts)
+	}
+	if w.Nova != nil {
+		tasks.Go(func() { w.notifyNova(ctx) })
 	}
 	tasks.Wait()
 	w.visits.Wait()

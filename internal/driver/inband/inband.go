@@ -13,13 +13,18 @@ import (
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
-// Choices returns the in-band choices of each interface kind.
-func Choices(allowMD5 bool) map[model.InterfaceKind][]driver.Choice {
+// Choices returns the in-band choices of each interface kind. detectable
+// lists the deploy interfaces that autodetect may choose.
+func Choices(allowMD5 bool, detectable []driver.Method) map[model.InterfaceKind][]driver.Choice {
 	choice := func(method driver.Method) driver.Choice {
 		return driver.Choice{Name: string(method), Interface: inBand{method, allowMD5}}
 	}
+	deploys := []driver.Choice{choice(driver.Direct), choice(driver.Ramdisk), choice(driver.CustomAgent), choice(driver.Bootc)}
+	if len(detectable) > 0 {
+		deploys = append(deploys, driver.Choice{Name: "autodetect", Interface: Autodetect{detectable, allowMD5}})
+	}
 	return map[model.InterfaceKind][]driver.Choice{
-		model.DeployInterface:  {choice(driver.Direct), choice(driver.Ramdisk), choice(driver.CustomAgent)},
+		model.DeployInterface:  deploys,
 		model.InspectInterface: {choice(driver.ViaAgent)},
 		model.RescueInterface:  {choice(driver.ViaAgent)},
 	}
@@ -33,19 +38,23 @@ type inBand struct {
 func (i inBand) Method() driver.Method { return i.method }
 
 func (i inBand) Validate(t *driver.Target) error {
-	secure, _ := model.ParseBool(model.Capabilities(t.InstanceInfo)["secure_boot"])
 	switch info := t.InstanceInfo; {
-	case secure && i.method != driver.ViaAgent:
-		return model.Unsupported.Errorf("a deploy cannot turn on secure boot, which instance_info.capabilities asks for; set it through states/secure_boot afterwards")
+	case i.method == driver.Bootc:
+		_, err := Bootc(t)
+		return err
 	case i.method == driver.Direct && isCatalogued(info.Text("image_source")):
 		return nil // The rest depends on what Glance or the library says of it.
 	case i.method == driver.Direct:
 		_, err := Image(t, i.allowMD5)
 		return err
-	case i.method == driver.Ramdisk && info.Text("boot_iso") == "" && (info.Text("kernel") == "" || info.Text("ramdisk") == ""):
+	case i.method == driver.Ramdisk && !hasBootFiles(info):
 		return model.Invalid.Errorf("the ramdisk deploy interface needs instance_info.kernel and instance_info.ramdisk, or instance_info.boot_iso")
 	}
 	return nil
+}
+
+func hasBootFiles(info model.Object) bool {
+	return info.Text("boot_iso") != "" || (info.Text("kernel") != "" && info.Text("ramdisk") != "")
 }
 
 // Image reads from instance_info which image to write and how to check it.

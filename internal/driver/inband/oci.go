@@ -29,6 +29,8 @@ const (
 	resolveTimeout   = time.Minute
 )
 
+var errContainer = errors.New("it is not an artifact with one layer; container images need the deploy interface bootc")
+
 func parseReference(source string) (registry.Reference, error) {
 	reference, err := registry.ParseReference(strings.TrimPrefix(source, ociScheme))
 	if err != nil {
@@ -65,7 +67,9 @@ func Resolve(ctx context.Context, transport http.RoundTripper, t *driver.Target,
 	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
 	defer cancel()
 	digest, err := findDisk(ctx, repository, t.Properties.Text("cpu_arch"))
-	if err != nil {
+	if errors.Is(err, errContainer) {
+		return image, model.Unsupported.Errorf("the image %s%s: %w", ociScheme, reference, err)
+	} else if err != nil {
 		_, token, _ := strings.Cut(gate.authorization, " ")
 		text := model.Redact(err.Error(), base64.StdEncoding.EncodeToString([]byte(user+":"+password)), password, token)
 		return image, cmp.Or(model.KindOf(err), model.DeviceFailed).Errorf("the image %s%s: %s", ociScheme, reference, text)
@@ -220,7 +224,7 @@ func (m manifest) candidates(architecture string) ([]descriptor, error) {
 func (m manifest) disk(labelled bool) (string, error) {
 	artifact := m.ArtifactType != "" || m.Config.MediaType == "application/vnd.oci.empty.v1+json"
 	if len(m.Layers) != 1 || (!artifact && !labelled) {
-		return "", model.Unsupported.Errorf("it is not an artifact with one layer; container images cannot be deployed")
+		return "", errContainer
 	}
 	switch layer := m.Layers[0]; {
 	case strings.Contains(layer.MediaType, ".tar+"):

@@ -191,3 +191,18 @@ func FuzzManifest(f *testing.F) {
 		}
 	})
 }
+
+func TestAutodetectTellsAContainerFromADisk(t *testing.T) {
+	s := serveRegistry(t)
+	autodetect := Autodetect{Candidates: []driver.Method{driver.Ramdisk, driver.Bootc, driver.Direct}}
+	for name, want := range map[string]driver.Method{"public": driver.Direct, "public:container": driver.Bootc, "public:missing": ""} {
+		target := &driver.Target{InstanceInfo: model.Object("").With("image_source", ociScheme+s.Listener.Addr().String()+"/"+name)}
+		var got driver.Method
+		if isContainer, err := IsContainer(t.Context(), s.Client().Transport, target); err == nil {
+			got = autodetect.Choose(target, isContainer)
+		}
+		if got != want || !autodetect.MustAskRegistry(target) {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

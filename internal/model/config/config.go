@@ -39,6 +39,7 @@ type Default struct {
 	WebCA                string   `option:"webserver_verify_ca" doc:"A PEM file of the authorities for HTTPS boot, which the step clear_ca_certificates spares. It has no other use."`
 
 	EnabledInterfaces
+	DefaultInterfaces
 	CloudDefaults
 }
 
@@ -46,6 +47,8 @@ type Default struct {
 type API struct {
 	HostIP           string        `option:"host_ip" default:"127.0.0.1" doc:"The address of the API, as --listen."`
 	Port             int           `option:"port" default:"6385" doc:"The port of the API, as --listen."`
+	UnixSocket       string        `option:"unix_socket" doc:"Serve the API on this socket, for a proxy, and not on host_ip and port."`
+	UnixSocketMode   string        `option:"unix_socket_mode" default:"0600" doc:"Its permissions, in octal."`
 	EnableTLS        bool          `option:"enable_ssl_api" doc:"Serve the API over TLS."`
 	CertFile         string        `option:"cert_file" alias:"ssl.cert_file" doc:"Its certificate chain, in PEM. A change takes effect without a restart."`
 	KeyFile          string        `option:"key_file" alias:"ssl.key_file" doc:"Its private key, in PEM."`
@@ -89,6 +92,10 @@ type Conductor struct {
 	RescueTimeout  time.Duration `option:"rescue_callback_timeout" default:"1800" min:"1" doc:"The same for a rescue."`
 	ServiceTimeout time.Duration `option:"service_callback_timeout" default:"1800" min:"1" doc:"The same for a service."`
 	MaxWaitStep    time.Duration `option:"max_conductor_wait_step_seconds" default:"30" doc:"The longest pause that the step wait makes."`
+
+	AutomaticLessee bool   `option:"automatic_lessee" default:"true" doc:"Make the project of a new instance the lessee of a node that has none, until the undeploy."`
+	LesseeSource    string `option:"automatic_lessee_source" default:"instance" choices:"instance,request,none" doc:"That project: instance_info.project_id, which Nova sets, or the one that asks for the deploy."`
+	KeepConfigDrive bool   `option:"disable_configdrive_check" doc:"Never fill in a config drive's network data from Neutron."`
 
 	EnableMDNS bool `option:"enable_mdns" alias:"DEFAULT.enable_mdns" doc:"Announce the API by multicast DNS, for agents that are told to look for it."`
 

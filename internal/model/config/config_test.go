@@ -73,9 +73,9 @@ func TestLaterSourcesWin(t *testing.T) {
 }
 
 func TestAnOptionWithNoEffectIsNamed(t *testing.T) {
-	_, warnings, err := load(t, []string{"OS_NOVA__PASSWORD=canary"}, "[conductor]\nautomated_claen = true\n[swift]\npassword = canary")
+	_, warnings, err := load(t, []string{"OS_CINDER__PASSWORD=canary"}, "[conductor]\nautomated_claen = true\n[swift]\npassword = canary")
 	text := strings.Join(warnings, "\n")
-	for _, want := range []string{"[conductor]automated_claen", `Did you mean "automated_clean"?`, "[swift]password", "OS_NOVA__PASSWORD"} {
+	for _, want := range []string{"[conductor]automated_claen", `Did you mean "automated_clean"?`, "[swift]password", "OS_CINDER__PASSWORD"} {
 		if err != nil || !strings.Contains(text, want) || strings.Contains(text, "canary") {
 			t.Errorf("%v: want %q in %s", err, want, text)
 		}

@@ -14,6 +14,13 @@ type Deploy struct {
 	FastTrack        bool          `option:"fast_track" doc:"Leave the agent running between operations. driver_info.fast_track overrides this."`
 	FastTrackTimeout time.Duration `option:"fast_track_timeout" default:"300" doc:"How fresh the last heartbeat must be for an agent to be used again."`
 
+	ExternalCallbackURL string `option:"external_callback_url" doc:"The URL that an agent from virtual media calls, if NAT lies between. It must lead to [netboot]agent_port."`
+
+	ImageAuth     string   `option:"image_server_auth_strategy" default:"noauth" choices:"noauth,http_basic" doc:"With http_basic, the agent logs in to the image servers."`
+	ImageUser     string   `option:"image_server_user" doc:"The user's name."`
+	ImagePassword string   `option:"image_server_password" doc:"Its password."`
+	ImageServers  []string `option:"image_server_urls" doc:"The servers that get this login, each as https://HOST or https://HOST:PORT. Required with http_basic."`
+
 	ErasePriority         *int `option:"erase_devices_priority" doc:"The priority of erase_devices. Default: the agent's, 10."`
 	EraseMetadataPriority *int `option:"erase_devices_metadata_priority" doc:"The priority of erase_devices_metadata. Default: the agent's, 99."`
 	RandomPasses          int  `option:"shred_random_overwrite_iterations" default:"1" doc:"Passes of random data when a disk is overwritten."`

@@ -12,6 +12,7 @@ type OpenStack struct {
 	Neutron  Neutron  `group:"neutron"`
 	DHCP     DHCP     `group:"dhcp"`
 	Glance   Glance   `group:"glance"`
+	Nova     Nova     `group:"nova"`
 }
 
 // CloudDefaults is the part of [DEFAULT] that matters in a cloud.
@@ -114,3 +115,9 @@ type DHCP struct {
 
 // Glance is the group [glance].
 type Glance struct{ Service }
+
+// Nova is the group [nova].
+type Nova struct {
+	Service
+	SendPower bool `option:"send_power_notifications" default:"true" doc:"Tell Nova when the power of an instance changes, once this group has a login."`
+}

@@ -27,7 +27,6 @@ var restrictions = map[string]restriction{
 	"api.enable_ramdisk_endpoints":           {isOff, "Ingot always serves the agent's routes; block them in a proxy."},
 	"api.project_admin_can_manage_own_nodes": {isOff, `Set the policy rules baremetal:node:create:self_owned_node and baremetal:node:delete:self_owned_node to "!".`},
 	"api.disallowed_enrollment_boot_modes":   {isSet, "Ingot accepts every boot mode."},
-	"api.unix_socket":                        {isSet, "Ingot listens on TCP, at [api]host_ip."},
 	"api.middleware":                         {isSet, "Ingot loads no WSGI middleware."},
 	"api.network_data_schema":                {isOtherFile("network-data-schema.json"), "Ingot has its own checks of network_data."},
 	"api.max_json_body_depth":                {isBelow(25), "Ingot's limits on requests are fixed."},

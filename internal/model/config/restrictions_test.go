@@ -11,7 +11,7 @@ func TestARestrictionThatIsNotEnforcedStopsTheStart(t *testing.T) {
 	for text, want := range map[string]string{
 		"[api]\nproject_admin_can_manage_own_nodes = False":  "self_owned_node",
 		"[api]\nenable_ramdisk_endpoints = flase":            "cannot enforce",
-		"[API]\nunix_socket = /run/ironic.sock":              "listens on TCP",
+		"[API]\nmiddleware = audit":                          "WSGI middleware",
 		"[api]\nmax_json_body_size = 64":                     "cannot enforce",
 		"[conductor]\npermitted_image_formats = raw":         "cannot enforce",
 		"[conductor]\nallow_deleting_available_nodes = 'no'": "cannot enforce",

@@ -207,10 +207,18 @@ func (n *Network) describe(id, link string) dataNetwork {
 		return network
 	}
 	network.Address = n.Address.Addr()
-	network.Netmask, _ = netip.AddrFromSlice(net.CIDRMask(n.Address.Bits(), network.Address.BitLen()))
+	network.Netmask = netmask(n.Address)
+	routes := n.Routes
 	if n.Gateway.IsValid() {
-		everywhere := netip.PrefixFrom(n.Gateway, 0).Masked().Addr()
-		network.Routes = []dataRoute{{Network: everywhere, Netmask: everywhere, Gateway: n.Gateway}}
+		routes = append([]Route{{To: netip.PrefixFrom(n.Gateway, 0), Via: n.Gateway}}, routes...)
+	}
+	for _, route := range routes {
+		network.Routes = append(network.Routes, dataRoute{Network: route.To.Masked().Addr(), Netmask: netmask(route.To), Gateway: route.Via})
 	}
 	return network
+}
+
+func netmask(prefix netip.Prefix) netip.Addr {
+	mask, _ := netip.AddrFromSlice(net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen()))
+	return mask
 }

@@ -31,6 +31,7 @@ type Network struct {
 	// Address and Gateway are for the static methods.
 	Address netip.Prefix
 	Gateway netip.Addr
+	Routes  []Route
 	// VLAN and MTU are 0 if they are not given.
 	VLAN, MTU int
 	// Port names a port or a port group. Bond, in its place, names ports to
@@ -38,6 +39,12 @@ type Network struct {
 	Port string
 	Bond []string
 	Mode string
+}
+
+// A Route leads to another network than the default one.
+type Route struct {
+	To  netip.Prefix
+	Via netip.Addr
 }
 
 const allPorts = "all"

@@ -5,6 +5,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -127,6 +128,8 @@ func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *ne
 		return script(media.GRUBLocalBootScript, nil)
 	case payload == nil:
 		return nil, model.NotFound
+	case payload.ISO.Location() != "":
+		return t.forISO(ctx, mac, payload.ISO, name)
 	case payload.Kernel.Location() == "" || payload.Ramdisk.Location() == "":
 		return nil, errors.New("the machine has no kernel or no ramdisk to boot")
 	}
@@ -152,9 +155,29 @@ func (t *Tree) forMachine(ctx context.Context, mac net.HardwareAddr, payload *ne
 	return file, err
 }
 
+// forISO opens a file of a machine that boots an ISO through iPXE.
+func (t *Tree) forISO(ctx context.Context, mac net.HardwareAddr, iso netboot.Source, name string) (_ *File, err error) {
+	switch {
+	case name == media.ScriptFile:
+		served := "http://" + t.Web.String() + folderOf(mac, "") + media.ISOFile
+		return script(media.ISOScript(cmp.Or(iso.URL, served)))
+	case name == media.GRUBFile:
+		return script(media.GRUBNeedsIPXEScript, nil)
+	case name != media.ISOFile || iso.Path == "":
+		return nil, model.NotFound
+	}
+	file := &File{Fetched: func() {}}
+	file.SectionReader, err = t.read(ctx, file, iso.Path)
+	return file, err
+}
+
+func folderOf(mac net.HardwareAddr, subfolder string) string {
+	return path.Join("/", media.MachinesDir, strings.ReplaceAll(mac.String(), ":", "-"), subfolder) + "/"
+}
+
 // grubScript also serves nodes that are set to iPXE, for which GRUB stands in.
 func (t *Tree) grubScript(boot media.LinuxBoot, loader model.Loader, subfolder string) (string, error) {
-	folder := path.Join("/", media.MachinesDir, strings.ReplaceAll(boot.MAC.String(), ":", "-"), subfolder) + "/"
+	folder := folderOf(boot.MAC, subfolder)
 	switch {
 	case loader == model.GRUB:
 		return boot.GRUBScript(folder, netip.AddrPort{})
@@ -187,8 +210,8 @@ func (t *Tree) OpenMedium(ctx context.Context, node, key string) (_ *File, err e
 			file.Close()
 		}
 	}()
-	if medium.Path != "" {
-		file.SectionReader, err = t.read(ctx, file, medium.Path)
+	if medium.ISO.Path != "" {
+		file.SectionReader, err = t.read(ctx, file, medium.ISO.Path)
 		return file, err
 	}
 	iso := media.BootISO{Arch: medium.Arch, Params: medium.Params, Token: medium.Token, NetworkData: medium.NetworkData}
