@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/boot/netboot"
@@ -26,7 +27,14 @@ func routes(config Config, log *slog.Logger) http.Handler {
 		file, err := config.Files.Open(r.Context(), r.URL.Path, netboot.ClientAddress(r.RemoteAddr))
 		send(w, r, file, err, log.With("file", r.URL.Path))
 	})
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Shim asks for //grubx64.efi, and would not follow the mux's redirect.
+		if strings.HasPrefix(r.URL.Path, "//") {
+			http.StripPrefix("/", mux).ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
 
 func send(w http.ResponseWriter, r *http.Request, file *files.File, err error, log *slog.Logger) {

@@ -87,7 +87,8 @@ func fetch(t *testing.T, server *Server, method, path, byteRange string) (status
 		t.Fatal(err)
 	}
 	request.Header.Set("Range", byteRange)
-	response, err := http.DefaultClient.Do(request)
+	// Loaders follow no redirect.
+	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,6 +110,7 @@ func TestWhatEachMachineGets(t *testing.T) {
 		body   string
 	}{
 		{"/boot.ipxe", 200, " machines/${netX/mac:hexhyp}/boot.ipxe "},
+		{"//boot.ipxe", 200, "#!ipxe"},
 		{machine + "1/boot.ipxe", 200, " kernel initrd=ramdisk BOOTIF=01-02-00-00-00-ab-01 quiet "},
 		{machine + "1/kernel", 200, "the vmlinuz"},
 		{machine + "1/ramdisk", 200, "the initrd"},
