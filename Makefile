@@ -113,7 +113,7 @@ conformance: build
 	scripts/conformance
 
 test-peers:
-	scripts/peers/install
+	scripts/peers/install extras
 	go test -tags peers -count=1 -timeout 30m ./test/compat
 	go test -tags peers -count=1 -run Peer ./test/hardware
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/ingot-metal/ingot/internal/agent/bench"
+	"github.com/ingot-metal/ingot/internal/agent/erase"
 	"github.com/ingot-metal/ingot/internal/agent/hardware"
 	"github.com/ingot-metal/ingot/internal/agent/proto"
 )
@@ -100,6 +102,14 @@ func (a *Agent) listenForNeighbours(ctx context.Context, r *report) (err error) 
 
 func (a *Agent) collectExtra(ctx context.Context, r *report) error {
 	suite := bench.Suite{Time: a.settings.BenchmarkTime, FreeMemory: a.machine.AvailableMemory(), Records: a.machine.Records(r.Inventory)}
+	for _, d := range r.Inventory.Disks {
+		if d.Transport == "usb" {
+			continue // Some bridges hang on a command that they do not know.
+		}
+		for _, reading := range erase.ReadSMART(filepath.Join(a.machine.Root, d.Name)) {
+			suite.Records.Add("disk", filepath.Base(d.Name), "SMART/"+reading.Name, reading.Value)
+		}
+	}
 	for _, cpus := range a.machine.Sockets() {
 		suite.FirstCPUs = append(suite.FirstCPUs, cpus[0])
 	}

@@ -100,6 +100,7 @@ func TestLongInventoryAndBurnIn(t *testing.T) {
 	g.args = append(g.args, fmt.Sprintf("user,id=burn,restrict=on,net=10.0.3.0/24,guestfwd=tcp:10.0.3.100:9000-cmd:busybox nc 127.0.0.1 %d", partner.Addr().(*net.TCPAddr).Port))
 	g.addDisk("NVME", 16, "nvme")
 	g.addDisk("VIRTIO", 8, "virtio-blk-pci")
+	g.addDisk("SATA", 4, "ide-hd")
 	g.addNeighbour()
 	g.addBMC()
 	g.boot(r, "virtio-net-pci", "BOOTIF=01-52-54-00-12-34-56 ipa-inspection-callback-url="+guestAPI+"/v1/continue ipa-lldp-timeout=8 ipa-inspection-benchmarks=cpu,mem,disk "+
@@ -150,8 +151,9 @@ func checkInspection(t *testing.T, data string) {
 		`[[1,"04525400aabbcc"],[2,"0547693031"],[3,"0078"],[0,""]]`,
 		`"cpus":[{"cpu":0,"numa_node":0,"thread_siblings":[0]},{"cpu":0,"numa_node":1,"thread_siblings":[1]}]`,
 		`{"vendor_id":"8086","product_id":"10d3","class":"020000","revision":"00"`, `{"product":"QEMU USB Keyboard","vendor":"QEMU","handle":"USB:1:2"}`,
-		`["system","motherboard","serial","B1"]`, `["numa","node_1","cpu_mask","2"]`, `["disk","logical","count","2"]`, `["memory","bank:0","vendor","Mem"]`,
+		`["system","motherboard","serial","B1"]`, `["numa","node_1","cpu_mask","2"]`, `["disk","logical","count","3"]`, `["memory","bank:0","vendor","Mem"]`,
 		`["cpu","logical_1","loops_per_sec","`, `["cpu","logical","threaded_bandwidth_16M","`, `["disk","vda","standalone_read_1M_KBps","`,
+		`["disk","nvme0n1","SMART/temperature","50"]`, `["disk","sda","SMART/Reallocated_Sector_Ct(5)/thresh","036"]`,
 		`["disk","nvme0n1","simultaneous_randread_4k_IOps","`, `"logs":"H4sI`,
 	} {
 		if !strings.Contains(data, want) {

@@ -28,7 +28,14 @@ ingot apply fleet.yaml`, func(ctx context.Context, s *session, args []string) er
 		if err != nil {
 			return err
 		}
-		return s.submitFleet(ctx, "/ingot/v1/apply", manifest.Request{Records: records, DryRun: dryRun}, manifest.Result{Problems: problems})
+		send := func(ctx context.Context, request manifest.Request) (manifest.Result, error) {
+			return s.sendFleet(ctx, "/ingot/v1/apply", request)
+		}
+		result, err := submitFleet(ctx, manifest.Request{Records: records, DryRun: dryRun}, manifest.Result{Problems: problems}, send)
+		if err != nil {
+			return err
+		}
+		return s.presentFleet(result)
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "check the file and show the changes, but make none")
 	return command
@@ -49,17 +56,25 @@ func readFleet(path string, stdin io.Reader) (records []manifest.Record, problem
 	return records, problems, nil
 }
 
-// submitFleet sends the records and prints the result, with what is known
-// already. With known problems it only asks the server for the rest of them.
-func (s *session) submitFleet(ctx context.Context, path string, request manifest.Request, known manifest.Result) error {
-	request.DryRun = request.DryRun || len(known.Problems) > 0
+// sendFleet sends records in one request.
+func (s *session) sendFleet(ctx context.Context, path string, request manifest.Request) (manifest.Result, error) {
 	result := manifest.Result{Changes: []manifest.Change{}}
+	err := s.api.Do(ctx, http.MethodPost, path, request, &result)
+	if _, lost := errors.AsType[*client.Unreachable](err); lost && !request.DryRun {
+		err = fmt.Errorf("%w; all of the changes were made or none, and a second run tells which", err)
+	}
+	return result, err
+}
+
+// submitFleet sends the records and returns the result, with what is known
+// already. With known problems it only asks the server for the rest of them.
+func submitFleet(ctx context.Context, request manifest.Request, known manifest.Result,
+	send func(context.Context, manifest.Request) (manifest.Result, error),
+) (result manifest.Result, err error) {
+	request.DryRun = request.DryRun || len(known.Problems) > 0
 	if len(known.Problems) == 0 || (len(request.Records) > 0 && len(request.Records) <= manifest.MaxRecords) {
-		err := s.api.Do(ctx, http.MethodPost, path, request, &result)
-		if _, lost := errors.AsType[*client.Unreachable](err); lost && !request.DryRun && len(known.Problems) == 0 {
-			return fmt.Errorf("%w; all of the changes were made or none, and a second run tells which", err)
-		} else if err != nil && len(known.Problems) == 0 {
-			return err
+		if result, err = send(ctx, request); err != nil && len(known.Problems) == 0 {
+			return result, err
 		}
 	}
 	result.Locate(request.Records)
@@ -68,6 +83,11 @@ func (s *session) submitFleet(ctx context.Context, path string, request manifest
 	if len(result.Problems) > 0 {
 		result.Changes, result.Unchanged = []manifest.Change{}, 0
 	}
+	return result, nil
+}
+
+// presentFleet prints a result, or returns its problems.
+func (s *session) presentFleet(result manifest.Result) error {
 	if err := present(s.printer, result, s.showFleetResult); err != nil || len(result.Problems) == 0 {
 		return err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
@@ -62,4 +63,41 @@ func (r Reader) NodesWithHistoryOver(keep int) ([]string, error) {
 func (tx *Tx) TrimHistory(nodeUUID string, keep int) error {
 	return tx.exec(`DELETE FROM history WHERE node_uuid = ? AND id <=
 		(SELECT id FROM history WHERE node_uuid = ? ORDER BY id DESC LIMIT 1 OFFSET ?)`, nodeUUID, nodeUUID, int64(keep))
+}
+
+// MergeHistory adds entries from elsewhere to a node's history, and returns how
+// many were new. All are stored anew by their times, since their IDs order them.
+func (tx *Tx) MergeHistory(nodeUUID string, entries []model.Event) (int, error) {
+	ofNode := Equal("node_uuid", nodeUUID)
+	all, err := History.Where(tx.Reader, ofNode)
+	if err != nil {
+		return 0, err
+	}
+	before, known := len(all), map[string]bool{}
+	for _, e := range all {
+		known[e.UUID] = true
+	}
+	for _, e := range entries {
+		if !known[e.UUID] {
+			known[e.UUID], e.NodeUUID = true, nodeUUID
+			all = append(all, &e)
+		}
+	}
+	if len(all) == before {
+		return 0, nil
+	}
+	if err := History.DeleteWhere(tx, ofNode); err != nil {
+		return 0, err
+	}
+	slices.SortStableFunc(all, func(a, b *model.Event) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	for _, e := range all {
+		at := e.CreatedAt
+		if err := History.Insert(tx, e); err != nil {
+			return 0, err
+		}
+		if err := tx.exec(`UPDATE history SET created_at = ? WHERE id = ?`, at.UnixMicro(), e.ID); err != nil {
+			return 0, err
+		}
+	}
+	return len(all) - before, nil
 }

@@ -37,7 +37,7 @@ var permitted = []struct{ routes, users string }{
 	{`PUT /ingot/v1/images/{name}/file`, sysMembers + services + ownerAdmins + "admin@lessee admin@other"},
 	{`(PATCH|DELETE) /ingot/v1/images/{ident}`, sysMembers + ownerAdmins + "service@owner"},
 	{`.* .*/vendor_passthru.*|POST /v1/events|(POST|DELETE) /v1/chassis.*|(POST|PATCH|DELETE) /v1/(deploy_templates|inspection_rules).*`, sysAdmin},
-	{`POST /ingot/v1/import`, sysAdmin},
+	{`POST /ingot/v1(/nodes/{ident})?/import`, sysAdmin},
 	{`POST /ingot/v1/apply`, sysMembers + services + ownerMembers + "admin@lessee member@lessee admin@other"},
 	{`PATCH /v1/chassis.*`, sysMembers},
 	{`GET /(metrics|v1/(chassis|drivers|conductors|shards|deploy_templates|inspection_rules).*|v1/introspection)`, sysReaders},

@@ -57,3 +57,14 @@ func TestOpenStackSDKTakesANodeThroughItsLife(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }
+
+func TestAnsibleTakesANodeThroughItsLife(t *testing.T) {
+	installPeers(t, "extras")
+	e, _ := startIngot(t, "")
+	out, err := peer(t, "run", "ansible-playbook", "-e", "url="+e.url, "testdata/ansible_life.yaml").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	e.must(404, "GET /v1/nodes/web1", "")
+	e.must(200, "GET /v1/deploy_templates/CUSTOM_RESET", "")
+}

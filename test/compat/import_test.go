@@ -3,19 +3,21 @@
 package compat
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ingot-metal/ingot/internal/cli"
+	"github.com/ingot-metal/ingot/internal/store"
 )
 
 // fillForImport gives Ironic a record of each kind, and nodes in several states.
-// It returns the node that has an interface which Ingot lacks.
-func fillForImport(ironic endpoint) string {
+func fillForImport(ironic endpoint) {
 	create := func(collection, body string) string {
 		return ironic.at(96, 201, "POST /v1/"+collection, body).text("uuid")
 	}
@@ -36,7 +38,7 @@ func fillForImport(ironic endpoint) string {
 
 	chassis := create("chassis", `{"description":"Rack 4","extra":{"row":2}}`)
 	// Nothing calls the BMC of a node in the state enroll.
-	enrolled := create("nodes", `{"driver":"ipmi","name":"enrolled","driver_info":{"ipmi_address":"127.0.0.1","ipmi_username":"root","ipmi_password":"canary"}}`)
+	create("nodes", `{"driver":"ipmi","name":"enrolled","driver_info":{"ipmi_address":"127.0.0.1","ipmi_username":"root","ipmi_password":"canary"}}`)
 	managed := node("managed", `,"chassis_uuid":"`+chassis+`","properties":{"cpus":64}`, "manage", "manageable")
 	group := create("portgroups", `{"node_uuid":"`+managed+`","name":"bond0","address":"52:54:00:00:00:10","mode":"802.3ad"}`)
 	create("ports", `{"node_uuid":"`+managed+`","address":"52:54:00:00:00:01","portgroup_uuid":"`+group+`"}`)
@@ -62,7 +64,6 @@ func fillForImport(ironic endpoint) string {
 
 	create("runbooks", `{"name":"CUSTOM_A","steps":[{"interface":"bios","step":"factory_reset","args":{},"order":1}]}`)
 	create("deploy_templates", `{"name":"CUSTOM_A","steps":[{"interface":"bios","step":"factory_reset","args":{"a":1},"priority":7}]}`)
-	return enrolled
 }
 
 // listings returns every field of every record, by collection, UUID and name.
@@ -87,26 +88,78 @@ func listings(e endpoint) map[string]any {
 	return all
 }
 
+// importFrom runs `ingot import`, which must succeed, print no secret, and print each of want.
+func importFrom(ironic, ingot endpoint, flags []string, stdin string, want ...string) {
+	ironic.t.Helper()
+	var out strings.Builder
+	root := cli.New()
+	root.SetArgs(append([]string{"import", "--from", ironic.url, "--url", ingot.url}, flags...))
+	root.SetIn(strings.NewReader(stdin))
+	root.SetOut(&out)
+	root.SetErr(&out)
+	if code := cli.Execute(ironic.t.Context(), root); code != 0 || strings.Contains(out.String(), "canary") ||
+		slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(out.String(), part) }) {
+		ironic.t.Fatalf("exit code %d; want %q in:\n%s", code, want, &out)
+	}
+}
+
+func TestImportFromMariaDBWithNoPasswordTyped(t *testing.T) {
+	conf := startMariaDB(t)
+	ironic := startIronicWith(t, conf)
+	ingot, server := startIngot(t, "")
+	fillForImport(ironic)
+	ironic.at(96, 201, "POST /v1/runbooks", `{"name":"CUSTOM_B","steps":[{"interface":"bios","step":"factory_reset","args":{"password":"canary"},"order":1}]}`)
+	ironic.at(96, 201, "POST /v1/inspection_rules", `{"sensitive":true,"actions":[{"op":"set-attribute","args":["/driver_info/ipmi_password","canary"]}]}`)
+	// Nothing listens on that port, and the failure leaves an entry in the history.
+	ironic.at(96, 201, "POST /v1/nodes", `{"driver":"redfish","name":"failed","driver_info":{"redfish_address":"http://127.0.0.1:1","redfish_auth_type":"basic"}}`)
+	ironic.at(96, 202, "PUT /v1/nodes/failed/states/provision", `{"target":"manage"}`)
+	ironic.await("/v1/nodes/failed", "provision_state", "enroll")
+	theirs := ironic.at(96, 200, "GET /v1/nodes/failed/history", "").list("history")[0].(map[string]any)
+	sql := peer(t, "run", "mariadb", "--no-defaults", "--socket", filepath.Join(filepath.Dir(conf), "mysql.sock"), "ironic", "-e",
+		`INSERT INTO node_inventory (node_id, inventory_data, plugin_data) SELECT id, '{"hostname":"seen"}', '{}' FROM nodes WHERE name = 'managed'`)
+	if out, err := sql.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+
+	flags := []string{"--from-config", conf}
+	importFrom(ironic, ingot, flags, "", "20 created", "Inventories copied: 1.")
+	importFrom(ironic, ingot, flags, "", "0 created, 0 changed, 20 unchanged", "History entries copied: 0. Inventories copied: 0.")
+
+	m, err := server.Services.Machines.Load(t.Context(), "enrolled")
+	if err != nil || m.Target.Info.Text("ipmi_password") != "canary" || m.Node.Maintenance {
+		t.Errorf("the node lacks its password, or is in maintenance: %v", err)
+	}
+	r := server.Services.Store.Read(t.Context())
+	runbook, runbookErr := store.Runbooks.Get(r, "CUSTOM_B")
+	rules, rulesErr := store.InspectionRules.Where(r)
+	if err := errors.Join(runbookErr, rulesErr); err != nil {
+		t.Fatal(err)
+	}
+	if got := runbook.Steps[0].Args.Text("password") + string(rules[0].Actions[0].Args); strings.Count(got, "canary") != 2 {
+		t.Errorf("the runbook and the rule hold %s", got)
+	}
+	ours := ingot.must(200, "GET /v1/nodes/failed/history", "").list("history")[0].(map[string]any)
+	for _, field := range []string{"uuid", "severity", "event", "created_at"} {
+		if ours[field] != theirs[field] {
+			t.Errorf("the first entry's %s is %v, not %v", field, ours[field], theirs[field])
+		}
+	}
+	if inventory := ingot.must(200, "GET /v1/nodes/managed/inventory", "").body; !strings.Contains(inventory, `"seen"`) {
+		t.Errorf("the inventory is %s", inventory)
+	}
+}
+
 func TestImportOfARealIronic(t *testing.T) {
 	ironic := startIronic(t)
 	ingot, _ := startIngot(t, "")
-	enrolled := fillForImport(ironic)
+	fillForImport(ironic)
 	run := func(secrets string, want ...string) {
 		t.Helper()
-		var out strings.Builder
-		root := cli.New()
-		root.SetArgs([]string{"import", "--from", ironic.url, "--url", ingot.url, "--secrets", "-"})
-		root.SetIn(strings.NewReader(secrets))
-		root.SetOut(&out)
-		root.SetErr(&out)
-		if code := cli.Execute(t.Context(), root); code != 0 || strings.Contains(out.String(), "canary") ||
-			slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(out.String(), part) }) {
-			t.Fatalf("exit code %d; want %q in:\n%s", code, want, &out)
-		}
+		importFrom(ironic, ingot, []string{"--secrets", "-"}, secrets, want...)
 	}
 	before := listings(ironic)
 	const rescued = "name,ipmi_password,instance_info.rescue_password,instance_info.hashed_rescue_password\nrescued,,canary,canary\n"
-	run(rescued, "17 created", "node enrolled: The secret driver_info.ipmi_password is masked", "node enrolled: Ingot has no vendor_interface ipmitool")
+	run(rescued, "17 created", "node enrolled: The secret driver_info.ipmi_password is masked")
 	run(rescued+"enrolled,canary", "0 created, 1 changed, 16 unchanged")
 	run(rescued, "0 created, 0 changed, 17 unchanged")
 
@@ -114,7 +167,6 @@ func TestImportOfARealIronic(t *testing.T) {
 	if !reflect.DeepEqual(before, theirs) {
 		t.Error("the import changed Ironic")
 	}
-	theirs["nodes "+enrolled+" vendor_interface"] = "no-vendor" // as the import has said
 	for _, key := range slices.Sorted(maps.Keys(theirs)) {
 		if value, listed := ours[key]; !listed || !reflect.DeepEqual(value, theirs[key]) {
 			t.Errorf("%s: Ironic lists %#v, Ingot %#v", key, theirs[key], value)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -25,14 +26,44 @@ func peer(t *testing.T, script string, args ...string) *exec.Cmd {
 	return exec.CommandContext(t.Context(), path, args...)
 }
 
-func installPeers(t *testing.T) {
+func installPeers(t *testing.T, more ...string) {
 	t.Helper()
-	if out, err := peer(t, "install").CombinedOutput(); err != nil {
+	if out, err := peer(t, "install", more...).CombinedOutput(); err != nil {
 		t.Fatalf("cannot install the peers: %v\n%s", err, out)
 	}
 }
 
-func startIronic(t *testing.T) endpoint {
+// startMariaDB returns a configuration file that puts Ironic on a new MariaDB.
+func startMariaDB(t *testing.T) string {
+	t.Helper()
+	installPeers(t, "extras")
+	dir := t.TempDir()
+	server := peer(t, "mariadb", dir, `CREATE DATABASE ironic CHARACTER SET utf8mb3; GRANT ALL ON ironic.* TO ironic@localhost IDENTIFIED BY 'canary@#/'`)
+	server.Cancel = func() error { return server.Process.Signal(syscall.SIGTERM) }
+	server.Stderr = os.Stderr
+	output, err := server.StdoutPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	if _, err := fmt.Fscanf(output, "ready\n"); err != nil {
+		t.Fatalf("MariaDB did not start: %v", err)
+	}
+	path := filepath.Join(dir, "ironic.conf")
+	conf := "[database]\nconnection = mysql+pymysql://ironic:canary%40#/@localhost/ironic?charset=utf8&unix_socket=" + dir + "/mysql.sock\n"
+	if err := os.WriteFile(path, []byte(conf), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func startIronic(t *testing.T) endpoint { return startIronicWith(t, "") }
+
+// startIronicWith takes a file of further settings.
+func startIronicWith(t *testing.T, conf string) endpoint {
 	t.Helper()
 	installPeers(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -47,6 +78,7 @@ func startIronic(t *testing.T) endpoint {
 	defer log.Close()
 	_ = listener.Close()
 	ironic := peer(t, "ironic", strconv.Itoa(port), dir)
+	ironic.Env = append(os.Environ(), "IRONIC_EXTRA_CONF="+conf)
 	ironic.Stdout, ironic.Stderr = log, log
 	if err := ironic.Start(); err != nil {
 		t.Fatal(err)

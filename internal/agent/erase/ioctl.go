@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/ingot-metal/ingot/internal/agent/disk"
 )
 
 // From linux/nvme_ioctl.h and scsi/sg.h.
@@ -98,7 +96,7 @@ type sgHeader struct {
 	_                        [3]uint32
 }
 
-type scsiIoctl struct{ dev *disk.Device }
+type scsiIoctl struct{ dev interface{ Fd() uintptr } }
 
 func (s scsiIoctl) run(r scsiRequest) (scsiReply, error) {
 	sense := make([]byte, 64)

@@ -51,6 +51,8 @@ func (m Machine) Records(inv proto.Inventory) Records {
 		m.networkRecords(&r, nic)
 	}
 	m.cpuRecords(&r, inv.CPU)
+	m.sensorRecords(&r)
+	m.raidRecords(&r)
 	if inv.BMCAddress != "" {
 		r.Add("ipmi", "lan", "ip-address", string(inv.BMCAddress))
 		r.Add("ipmi", "lan", "mac-address", string(inv.BMCMAC))

@@ -21,7 +21,7 @@ type architecture struct {
 }
 
 var architectures = []architecture{
-	{"amd64", "x86_64", elf.EM_X86_64, "x64", "x86_64-efi", 80_000_000, nil},
+	{"amd64", "x86_64", elf.EM_X86_64, "x64", "x86_64-efi", 80_000_000, []string{"drivers/hwmon/coretemp.", "drivers/hwmon/k10temp."}},
 	// Debian's arm64 kernel is not compressed, and is three times the size.
 	{"arm64", "aarch64", elf.EM_AARCH64, "aa64", "arm64-efi", 110_000_000, []string{
 		"drivers/char/ipmi/ipmi_ssif.", "drivers/i2c/busses/i2c-designware", "drivers/i2c/busses/i2c-xgene", "drivers/i2c/busses/i2c-thunderx.",

@@ -3,8 +3,10 @@ package ironicimport
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,34 +26,50 @@ type Snapshot struct {
 	numbers map[string]int
 }
 
-// Read takes a snapshot without the nodes that skip names, and their parts.
-func (s *Source) Read(ctx context.Context, skip []string) (*Snapshot, error) {
+// Read takes a snapshot without the nodes and the inspection rules that skip
+// names. If db is not nil, the secrets come from there.
+func (s *Source) Read(ctx context.Context, db *sql.DB, skip []string) (*Snapshot, error) {
 	snapshot := &Snapshot{numbers: map[string]int{}}
-	var nodes []model.Object
+	listed := map[schema.Kind][]model.Object{}
 	for _, c := range collections {
 		found, err := s.list(ctx, c, "")
 		if err != nil {
 			return nil, err
 		}
-		if c.kind == schema.NodeKind {
-			nodes = found
-		}
+		listed[c.kind] = found
 		for _, fields := range found {
-			snapshot.add(c.kind, fields, skip)
+			if c.kind != schema.InspectionRules.Kind || snapshot.takesRule(fields, db != nil, skip) {
+				snapshot.add(c.kind, fields, skip)
+			}
 		}
 	}
+	nodes := listed[schema.NodeKind]
+	skippable := slices.Concat(nodes, listed[schema.InspectionRules.Kind])
 	for _, ident := range skip {
-		if !slices.ContainsFunc(nodes, func(n model.Object) bool { return names(ident, n) }) {
+		if !slices.ContainsFunc(skippable, func(record model.Object) bool { return names(ident, record) }) {
 			snapshot.problem("", "Ironic has no node %s to skip.", ident)
 		}
 	}
-	if rules, err := s.countRules(ctx); err != nil {
-		snapshot.note("", "Inspection rules are not imported, and it is unknown whether there are any: %v.", err)
-	} else if rules > 0 {
-		snapshot.note("", "Inspection rules are not imported, and Ironic has %d.", rules)
+	if db != nil {
+		if err := snapshot.unmask(ctx, db); err != nil {
+			return nil, fmt.Errorf("its database: %w", err)
+		}
 	}
-	snapshot.note("", "History, inventories, cached BIOS and firmware data, the VIFs of the network interface noop, and the times at which records were made are not imported.")
+	snapshot.note("", "Cached BIOS and firmware data, the VIFs of the network interface noop, and the times at which records were made are not imported.")
 	return snapshot, snapshot.checkStill(ctx, s, nodes)
+}
+
+func (s *Snapshot) takesRule(rule model.Object, hasDatabase bool, skip []string) bool {
+	place := placeOf(schema.InspectionRules.Kind, rule)
+	switch {
+	case slices.ContainsFunc(skip, func(ident string) bool { return names(ident, rule) }):
+		s.note(place, "It is skipped.")
+	case rule.Text("sensitive") == "true" && !hasDatabase:
+		s.note(place, "It is left out, because the API hides a sensitive rule. Give --from-config.")
+	default:
+		return true
+	}
+	return false
 }
 
 // checkStill refuses a node that Ironic has moved on since it was read. One
@@ -154,6 +172,12 @@ func (s *Snapshot) fitNode(place string, n model.Object, fields map[string]json.
 		fields["parent_node"] = json.RawMessage("null")
 		s.note(place, "Ironic lists it as its own parent, which is a fault of Ironic's. It is imported with no parent.")
 	}
+	// The server needs these to undo, at the undeploy, what the deploy chose.
+	internal := n.Object("driver_internal_info").Fields()
+	maps.DeleteFunc(internal, func(key string, _ json.RawMessage) bool {
+		return key != "automatic_lessee" && key != "original_deploy_interface"
+	})
+	fields["driver_internal_info"] = json.RawMessage(model.NewObject(internal).JSON())
 	if delete(fields, "console_enabled"); n.Text("console_enabled") == "true" {
 		s.note(place, "Its console is not started.")
 	}

@@ -1,11 +1,11 @@
 // Package ironicimport reads a running Ironic through its API, and turns what it
-// holds into records for Ingot to import. It sends Ironic nothing but GET.
+// holds into records for Ingot to import. It sends Ironic nothing but GET, and
+// only reads its database.
 package ironicimport
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -86,6 +86,7 @@ var collections = []collection{
 	{schema.AllocationKind, "/v1/allocations", "allocations", 52},
 	{schema.RunbookKind, "/v1/runbooks", "runbooks", 92},
 	{schema.DeployTemplates.Kind, "/v1/deploy_templates", "deploy_templates", 55},
+	{schema.InspectionRules.Kind, "/v1/inspection_rules", "inspection_rules", 96},
 }
 
 // list returns the records with the given fields, or with all.
@@ -104,17 +105,10 @@ func (s *Source) list(ctx context.Context, c collection, fields string) ([]model
 		query.Set("include_children", "true")
 	}
 	records, err := client.List[model.Object](ctx, s.api, c.path, c.key, query)
-	if err != nil {
+	if c.kind == schema.InspectionRules.Kind && isNotFound(err) {
+		return nil, nil
+	} else if err != nil {
 		return nil, fmt.Errorf("listing the %s: %w", c.key, err)
 	}
 	return records, nil
-}
-
-// countRules returns how many inspection rules there are.
-func (s *Source) countRules(ctx context.Context) (int, error) {
-	rules, err := s.list(ctx, collection{path: "/v1/inspection_rules", key: "inspection_rules", since: 96}, "")
-	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusNotFound {
-		return 0, nil
-	}
-	return len(rules), err
 }

@@ -27,17 +27,30 @@ func (f InspectionRules) Create(ctx context.Context, in Tx, rule *model.Inspecti
 		return err
 	}
 	return f.s.writeIn(ctx, in, func(tx *store.Tx) error {
-		if err := tx.AdvisoryLock("inspection rules"); err != nil {
+		if err := f.table.Insert(tx, rule); err != nil {
 			return err
 		}
-		count, err := f.table.Count(tx.Reader)
-		if err != nil {
-			return err
-		} else if count >= rules.MaxRules {
-			return model.Conflict.Errorf("There can be at most %d inspection rules.", rules.MaxRules)
-		}
-		return f.table.Insert(tx, rule)
+		return f.checkCount(tx)
 	})
+}
+
+// TakeOver stores a rule of another service, within the same limit.
+func (f InspectionRules) TakeOver(ctx context.Context, in Tx, rule *model.InspectionRule) error {
+	if err := f.catalogue.TakeOver(ctx, in, rule); err != nil {
+		return err
+	}
+	return f.s.writeIn(ctx, in, f.checkCount)
+}
+
+func (f InspectionRules) checkCount(tx *store.Tx) error {
+	if err := tx.AdvisoryLock("inspection rules"); err != nil {
+		return err
+	}
+	count, err := f.table.Count(tx.Reader)
+	if err == nil && count > rules.MaxRules {
+		return model.Conflict.Errorf("There can be at most %d inspection rules.", rules.MaxRules)
+	}
+	return err
 }
 
 // Inspection checks the settings of inspection and returns its processor. What

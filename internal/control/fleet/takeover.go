@@ -47,6 +47,46 @@ func (f Nodes) Fit(n *model.Node) (replaced []string, vital bool) {
 	return replaced, vital
 }
 
+// FitDeployment reads from Ironic's driver_internal_info what its deploy chose
+// for the present instance alone.
+func (f Nodes) FitDeployment(n *model.Node, internal model.Object) {
+	n.Deployment = model.Deployment{}
+	if internal.Text("automatic_lessee") == "true" {
+		n.Deployment.Lessee = n.Lessee
+	}
+	if original, deploy := internal.Text("original_deploy_interface"), n.Interfaces.Of(model.DeployInterface); original != "" {
+		if hardware, err := f.s.Machines.Registry.Type(n.Driver); err == nil && slices.Contains(hardware.Names(model.DeployInterface), *deploy) {
+			n.Deployment.Method, *deploy = *deploy, original
+		}
+	}
+}
+
+// ErrNotOnlyImported says that what another service knows of a node is out of date.
+var ErrNotOnlyImported = model.Conflict.Errorf("Ingot has enrolled or worked on this node.")
+
+// TakeOverPast stores an imported node's history and, unless it is nil, its
+// inventory. It reports how many entries were new, and whether the inventory was.
+func (f Nodes) TakeOverPast(ctx context.Context, ident string, history []model.Event, inventory *model.Inventory) (entries int, newInventory bool, err error) {
+	err = f.s.writeOnce(ctx, func(tx *store.Tx) error {
+		n, err := store.Nodes.Get(tx.Reader, ident)
+		if err != nil {
+			return err
+		}
+		if !n.Stale.Imported {
+			return ErrNotOnlyImported
+		}
+		if entries, err = tx.MergeHistory(n.UUID, history); err != nil || inventory == nil {
+			return err
+		}
+		stored, _, err := store.Inventories.Get(tx.Reader, n.UUID)
+		if newInventory = stored != *inventory; err != nil || !newInventory {
+			return err
+		}
+		return store.Inventories.Put(tx, n.UUID, *inventory)
+	})
+	return entries, newInventory, err
+}
+
 // TakeOver stores a node in its state, and starts nothing.
 func (f Nodes) TakeOver(ctx context.Context, in Tx, n *model.Node) error {
 	switch {

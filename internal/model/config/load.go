@@ -41,6 +41,19 @@ func Load(files, environment []string, extensions ...any) (c *Config, warnings [
 	return l.config, l.warnings, nil
 }
 
+// DatabaseOf returns [database]connection of Ironic's files, whatever else they hold.
+func DatabaseOf(files []string) (string, error) {
+	l := newLoader()
+	err := eachSetting(files, nil, func(origin, group, name, value string) error {
+		if o, known := l.find(group, name); !known || !o.is("database", "connection") {
+			return nil
+		}
+		return l.set(origin, group, name, value)
+	})
+	// There, $$ stands for a dollar sign.
+	return strings.ReplaceAll(l.config.Database.Connection, "$$", "$"), err
+}
+
 // A visitor is given each option, with its name in the usual spelling.
 type visitor func(origin, group, name, value string) error
 

@@ -119,3 +119,22 @@ func (r *Result) Locate(records []Record) {
 		}
 	}
 }
+
+// Renumber makes the result for a part of some records fit the whole, in which
+// the part's records have the given numbers.
+func (r *Result) Renumber(numbers []int) {
+	inWhole := func(number int) int {
+		if number < 1 || number > len(numbers) {
+			return 0
+		}
+		return numbers[number-1]
+	}
+	for i := range r.Changes {
+		r.Changes[i].Record = inWhole(r.Changes[i].Record)
+	}
+	for _, remarks := range [][]Remark{r.Problems, r.Notes} {
+		for i := range remarks {
+			remarks[i].Record, remarks[i].SameAs = inWhole(remarks[i].Record), inWhole(remarks[i].SameAs)
+		}
+	}
+}

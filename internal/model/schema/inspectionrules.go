@@ -31,6 +31,7 @@ var InspectionRules = declare(Resource[model.InspectionRule]{
 			Words:   "inspection rule", Arg: "RULE", Sample: sampleUUID, Plural: "inspection rules", Columns: "uuid priority phase description",
 			Creating: "--conditions when.yaml --actions then.yaml", Setting: "--priority 10",
 		},
+		Apply: &Apply{},
 	},
 	Owner:    ownedBySystem[model.InspectionRule](),
 	Record:   ruleRecord,

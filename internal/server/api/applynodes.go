@@ -51,6 +51,7 @@ func (a *API) fitNode(it *item, old, n *model.Node) error {
 		// The stored secrets may be those of the tenant before.
 		n.InstanceInfo = asObject(it.mergeMembers("instance_info", "", it.Fields.Object("instance_info"), true))
 	}
+	a.Fleet.Nodes.FitDeployment(n, it.Fields.Object("driver_internal_info"))
 	replaced, vital := a.Fleet.Nodes.Fit(n)
 	for _, sentence := range replaced {
 		it.note("", sentence)

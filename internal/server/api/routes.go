@@ -79,7 +79,7 @@ func (a *API) allRoutes() []route {
 		a.rootRoutes(), a.serverRoutes(), a.agentRoutes(), a.introspectionRoutes(), a.driverRoutes(),
 		a.nodeRoutes(), a.stateRoutes(), a.managementRoutes(), a.recordRoutes(), a.networkRoutes(),
 		a.nestedRoutes(), a.volumeRoutes(), a.allocationRoutes(), a.certificateRoutes(), a.imageRoutes(),
-		a.explainRoutes(), a.retirementRoutes(), a.overviewRoutes(), a.eventRoutes(), a.applyRoutes(),
+		a.explainRoutes(), a.retirementRoutes(), a.pastRoutes(), a.overviewRoutes(), a.eventRoutes(), a.applyRoutes(),
 	)
 	for _, r := range a.served {
 		routes = append(routes, r.routes()...)
