@@ -17,10 +17,12 @@ type platform struct {
 }
 
 func (m *Machine) platform() platform {
+	identity := "type=1,manufacturer=Ingot,product=Lab machine,serial=" + quoteOption(m.Name)
 	if m.ARM {
-		return platform{"qemu-system-aarch64", "/usr/share/AAVMF/AAVMF_CODE.fd", "/usr/share/AAVMF/AAVMF_VARS.fd", []string{"-machine", "virt", "-cpu", "cortex-a57"}}
+		board := []string{"-machine", "virt", "-cpu", "cortex-a57", "-smbios", identity}
+		return platform{"qemu-system-aarch64", "/usr/share/AAVMF/AAVMF_CODE.fd", "/usr/share/AAVMF/AAVMF_VARS.fd", board}
 	}
-	board := []string{"-machine", "q35", "-smbios", "type=1,manufacturer=Ingot,product=Lab machine,serial=" + quoteOption(m.Name)}
+	board := []string{"-machine", "q35", "-smbios", identity}
 	if m.SecureBoot {
 		// This firmware guards its keys in System Management Mode.
 		board = append(board, "-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on")
