@@ -109,14 +109,15 @@ func TestImportFromMariaDBWithNoPasswordTyped(t *testing.T) {
 	ingot, server := startIngot(t, "")
 	fillForImport(ironic)
 	ironic.at(96, 201, "POST /v1/runbooks", `{"name":"CUSTOM_B","steps":[{"interface":"bios","step":"factory_reset","args":{"password":"canary"},"order":1}]}`)
-	ironic.at(96, 201, "POST /v1/inspection_rules", `{"sensitive":true,"actions":[{"op":"set-attribute","args":["/driver_info/ipmi_password","canary"]}]}`)
+	ironic.at(96, 201, "POST /v1/inspection_rules", `{"sensitive":true,"conditions":[],"actions":[{"op":"set-attribute","args":["/driver_info/ipmi_password","canary"]}]}`)
 	// Nothing listens on that port, and the failure leaves an entry in the history.
 	ironic.at(96, 201, "POST /v1/nodes", `{"driver":"redfish","name":"failed","driver_info":{"redfish_address":"http://127.0.0.1:1","redfish_auth_type":"basic"}}`)
 	ironic.at(96, 202, "PUT /v1/nodes/failed/states/provision", `{"target":"manage"}`)
 	ironic.await("/v1/nodes/failed", "provision_state", "enroll")
-	theirs := ironic.at(96, 200, "GET /v1/nodes/failed/history", "").list("history")[0].(map[string]any)
+	theirs := ironic.at(96, 200, "GET /v1/nodes/failed/history?detail=true", "").list("history")[0].(map[string]any)
 	sql := peer(t, "run", "mariadb", "--no-defaults", "--socket", filepath.Join(filepath.Dir(conf), "mysql.sock"), "ironic", "-e",
-		`INSERT INTO node_inventory (node_id, inventory_data, plugin_data) SELECT id, '{"hostname":"seen"}', '{}' FROM nodes WHERE name = 'managed'`)
+		`INSERT INTO node_inventory (created_at, version, node_id, inventory_data, plugin_data)
+		SELECT NOW(), '1.0', id, '{"hostname":"seen"}', '{}' FROM nodes WHERE name = 'managed'`)
 	if out, err := sql.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -138,7 +139,8 @@ func TestImportFromMariaDBWithNoPasswordTyped(t *testing.T) {
 	if got := runbook.Steps[0].Args.Text("password") + string(rules[0].Actions[0].Args); strings.Count(got, "canary") != 2 {
 		t.Errorf("the runbook and the rule hold %s", got)
 	}
-	ours := ingot.must(200, "GET /v1/nodes/failed/history", "").list("history")[0].(map[string]any)
+	ours := ingot.must(200, "GET /v1/nodes/failed/history?detail=true", "").list("history")[0].(map[string]any)
+	ours["created_at"] = strings.Replace(ours["created_at"].(string), ".000000", "", 1)
 	for _, field := range []string{"uuid", "severity", "event", "created_at"} {
 		if ours[field] != theirs[field] {
 			t.Errorf("the first entry's %s is %v, not %v", field, ours[field], theirs[field])

@@ -40,7 +40,8 @@ func startMariaDB(t *testing.T) string {
 	dir := t.TempDir()
 	server := peer(t, "mariadb", dir, `CREATE DATABASE ironic CHARACTER SET utf8mb3; GRANT ALL ON ironic.* TO ironic@localhost IDENTIFIED BY 'canary@#/'`)
 	server.Cancel = func() error { return server.Process.Signal(syscall.SIGTERM) }
-	server.Stderr = os.Stderr
+	var log strings.Builder
+	server.Stderr = &log
 	output, err := server.StdoutPipe()
 	if err == nil {
 		err = server.Start()
@@ -50,7 +51,7 @@ func startMariaDB(t *testing.T) string {
 	}
 	t.Cleanup(func() { _ = server.Wait() })
 	if _, err := fmt.Fscanf(output, "ready\n"); err != nil {
-		t.Fatalf("MariaDB did not start: %v", err)
+		t.Fatalf("MariaDB did not start: %v\n%s", server.Wait(), &log)
 	}
 	path := filepath.Join(dir, "ironic.conf")
 	conf := "[database]\nconnection = mysql+pymysql://ironic:canary%40#/@localhost/ironic?charset=utf8&unix_socket=" + dir + "/mysql.sock\n"

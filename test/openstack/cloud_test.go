@@ -38,7 +38,6 @@ func TestMain(m *testing.M) { labtest.Main(m) }
 
 func cloudDir() string { return filepath.Join(os.TempDir(), "cloud") }
 
-// startCloud starts services that end with the namespace.
 var startCloud = sync.OnceValue(func() error {
 	loopback, err := netlink.LinkByName("lo")
 	if err == nil {
@@ -47,13 +46,18 @@ var startCloud = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	log := lab.Log{Path: filepath.Join(os.TempDir(), "cloud.log")}
+	return startServices("openstack", "5000", "9696", "9292")
+})
+
+// startServices runs one of the scripts whose services end with the namespace.
+func startServices(script string, ports ...string) error {
+	log := lab.Log{Path: filepath.Join(os.TempDir(), script+".log")}
 	file, err := os.Create(log.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	services := exec.Command("../../scripts/peers/openstack", cloudDir(), "5000", "9696", "9292")
+	services := exec.Command("../../scripts/peers/"+script, append([]string{cloudDir()}, ports...)...)
 	services.Stdout, services.Stderr = file, file
 	if err := services.Start(); err != nil {
 		return err
@@ -65,10 +69,10 @@ var startCloud = sync.OnceValue(func() error {
 		cancel()
 	}()
 	if err := log.WaitFor(ctx, "ready\n"); err != nil {
-		return fmt.Errorf("the cloud did not start: %w\n%s", err, log.Tail(60))
+		return fmt.Errorf("%s did not start: %w\n%s", script, err, log.Tail(60))
 	}
 	return nil
-})
+}
 
 // A user makes requests with one token.
 type user struct {

@@ -97,6 +97,8 @@ func TestALifeOnSwitchedNetworks(t *testing.T) {
 	equal(t, "the VIF", s.vif(vif).Get(`port.[status,binding\:host_id,extra_dhcp_opts]`), fmt.Sprintf(`["ACTIVE",%q,[]]`, s.uuid))
 	equal(t, "ports", s.machinePorts().Get("ports.#.id"), fmt.Sprintf("[%q]", vif))
 
+	contains(t, s.Console.Text(), `"ip_address":`+s.vif(vif).Get("port.fixed_ips.0.ip_address").Raw, `"mtu":1500`)
+
 	s.rescue(s.vif(vif).Get("port.fixed_ips.0.ip_address").Str)
 	s.happened("off to nothing", "off to rescuing", "on at rescuing", "live to nothing", "live to tenant")
 

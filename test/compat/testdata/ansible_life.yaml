@@ -35,6 +35,13 @@
         steps: [{interface: bios, step: factory_reset, args: {}, priority: 110}]
     - openstack.cloud.baremetal_inspect:
         name: web1
+    # Fake hardware has no power state until it is given one, and the module needs one.
+    - uri:
+        url: "{{ url }}/v1/nodes/{{ created.node.id }}/states/power"
+        method: PUT
+        body_format: json
+        body: {target: power off}
+        status_code: 202
     - openstack.cloud.baremetal_node_action:
         name: web1
         instance_info: {image_source: "http://images.invalid/os.raw"}
