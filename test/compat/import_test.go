@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -149,6 +150,18 @@ func TestImportFromMariaDBWithNoPasswordTyped(t *testing.T) {
 	if inventory := ingot.must(200, "GET /v1/nodes/managed/inventory", "").body; !strings.Contains(inventory, `"seen"`) {
 		t.Errorf("the inventory is %s", inventory)
 	}
+}
+
+func TestImportFromSQLite(t *testing.T) {
+	dir := t.TempDir()
+	conf := filepath.Join(dir, "ironic.conf")
+	if err := os.WriteFile(conf, []byte("[database]\nconnection = sqlite:///"+dir+"/ironic.db\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ironic := startIronicWith(t, conf)
+	ingot, _ := startIngot(t, "")
+	ironic.at(96, 201, "POST /v1/nodes", `{"driver":"ipmi","name":"n","driver_info":{"ipmi_password":"canary"}}`)
+	importFrom(ironic, ingot, []string{"--from-config", conf}, "", `driver_info.ipmi_password: "******"`, "1 created")
 }
 
 func TestImportOfARealIronic(t *testing.T) {

@@ -27,8 +27,8 @@ func (j *job) addImageLogin(image *proto.ImageInfo) {
 		isOrigin := func(server string) bool {
 			return strings.EqualFold(strings.TrimRight(server, "/"), u.Scheme+"://"+u.Host)
 		}
-		readByProxy := u.Scheme == "http" && image.Proxies["http"] != ""
-		if readByProxy || !slices.ContainsFunc(c.ImageServers, isOrigin) {
+		// A node's owner chooses its proxy.
+		if image.Proxies[u.Scheme] != "" || !slices.ContainsFunc(c.ImageServers, isOrigin) {
 			return
 		}
 	}
