@@ -77,7 +77,7 @@ func (ms *machines) with(id string, change func(*machine)) {
 }
 
 func (ms *machines) hardware() driver.Registry {
-	choices := inband.Choices(false)
+	choices := inband.Choices(false, nil)
 	choices[model.BootInterface] = []driver.Choice{{Name: "ipxe", Interface: ipxe.Boot{Serving: true}}}
 	choices[model.PowerInterface] = []driver.Choice{{Name: "sim", Interface: ms}}
 	choices[model.ManagementInterface] = choices[model.PowerInterface]

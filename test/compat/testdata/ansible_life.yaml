@@ -58,5 +58,5 @@
         state: absent
         wait: true
     - openstack.cloud.baremetal_node:
-        name: web1
+        <<: *node
         state: absent
