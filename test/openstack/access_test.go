@@ -115,7 +115,7 @@ func TestAProjectUsesOnlyWhatIsItsOwn(t *testing.T) {
 	s.tenant.expect(http.StatusBadRequest, deploy, "queued", "not active")
 
 	use(own)
-	s.tenant.do(`PATCH %s [{"op": "add", "path": "/driver_info/deploy_kernel", "value": %q}]`, s.node(), private)
+	s.set("/driver_info/deploy_kernel", fmt.Sprintf("%q", private))
 	s.tenant.expect(http.StatusAccepted, deploy)
 	contains(t, s.rests(lifecycle.Deploy, lifecycle.DeployFailed).LastError, private, "that this project may use")
 	s.happened()
