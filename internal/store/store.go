@@ -117,7 +117,7 @@ func (s *Store) Close() error {
 		errs = append(errs, s.db.close())
 	}
 	if s.lock != nil {
-		errs = append(errs, s.lock.Close())
+		errs = append(errs, unlockFile(s.lock))
 	}
 	return errors.Join(errs...)
 }

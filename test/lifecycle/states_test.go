@@ -97,7 +97,7 @@ func TestADeployIsCheckedBeforeItStarts(t *testing.T) {
 	m := newWorld(t, "").available()
 	for info, cause := range map[string]string{
 		`{}`: "image_source is missing",
-		`{"capabilities": {"secure_boot": "true"}}`:                                                         "secure boot",
+		`{"capabilities": {"secure_boot": "true"}}`:                                                         "cannot turn on Secure Boot",
 		`{"image_source": "http://images.invalid/x"}`:                                                       "image_checksum is missing",
 		`{"image_source": "http://images.invalid/x", "image_checksum": "0123456789abcdef0123456789abcdef"}`: "MD5",
 		`{"image_source": "/dev/sda", "image_checksum": "` + sha256 + `"}`:                                  "http",
