@@ -65,7 +65,8 @@ func TestEachRoleSeesAndDoesOnlyItsPart(t *testing.T) {
 	b.sees(".actions", "can only read")
 	b.sees(".facts", "bmc.invalid")
 	b.lacks("main button")
-	equal(t, "a reader's own request", eval[int](b, `fetch('../v1/nodes/leased/maintenance', {method: 'PUT'}).then(r => r.status)`), http.StatusForbidden)
+	const request = `fetch('../v1/nodes/leased/maintenance', {method: 'PUT', headers: {'X-OpenStack-Ironic-API-Version': 'latest'}})`
+	equal(t, "a reader's own request", eval[int](b, request+`.then(r => r.status)`), http.StatusForbidden)
 	b.click(".tabs a", "Record")
 	b.sees(".record", `"redfish_password": "******"`)
 
