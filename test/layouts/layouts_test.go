@@ -36,7 +36,8 @@ func TestPartitionImage(t *testing.T) {
 	spec := lab.UEFIHost()
 	spec.DiskSize = 3 * gib
 	spec.Devices = []string{"-global", "nvme.logical_block_size=4096", "-global", "nvme.physical_block_size=4096"}
-	b := newBench(t, spec, "[conductor]\nfile_url_allowed_paths = "+filepath.Dir(image)+"\n", func(n *client.NodeSpec) {
+	// This tenant ignores the power button, for which a rebuild would wait ten minutes.
+	b := newBench(t, spec, "[conductor]\nsoft_power_off_timeout = 1\nfile_url_allowed_paths = "+filepath.Dir(image)+"\n", func(n *client.NodeSpec) {
 		n.InstanceInfo = model.Object(`{"image_type": "partition", "root_gb": 1, "swap_mb": 16, "ephemeral_gb": 1}`).With("image_source", "file://"+image+".zst")
 	})
 	b.do(client.ProvisionRequest{Target: lifecycle.Provide}, lifecycle.Available)
