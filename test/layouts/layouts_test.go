@@ -55,7 +55,7 @@ func TestPartitionImage(t *testing.T) {
 
 	var history model.Object
 	dt.Must(t, b.api.Do(t.Context(), http.MethodGet, client.NodePath(b.Name)+"/history?detail=true", nil, &history))
-	if _, report, _ := strings.Cut(string(history), "clean_uefi_nvram reports"); strings.Count(report, `\"label\"`) != 1 || !strings.Contains(report, "Tenant") {
+	if _, report, _ := strings.Cut(string(history), "clean_uefi_nvram reports"); strings.Count(report, "label: ") != 1 || !strings.Contains(report, "label: Tenant") {
 		t.Errorf("the step did not remove the tenant's entry alone: %s", history)
 	}
 }
