@@ -93,7 +93,7 @@ func (tx *Tx) Note(n *model.Node, text string) {
 
 func (tx *Tx) writeAudit() error {
 	for _, e := range tx.audit.entries {
-		if err := Audit.log(tx, e); err != nil {
+		if err := Audit.Append(tx, e); err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,8 @@ type column[T any] struct {
 	same func(a, b *T) bool
 	// opaque columns hold JSON, and cannot be sorted by.
 	opaque bool
+	// required columns are never NULL.
+	required bool
 	// sealed columns are encrypted.
 	sealed bool
 	// quiet columns change without moving updated_at.
@@ -162,5 +164,10 @@ func sealed[T any](c column[T]) column[T] {
 
 func quiet[T any](c column[T]) column[T] {
 	c.quiet = true
+	return c
+}
+
+func required[T any](c column[T]) column[T] {
+	c.required = true
 	return c
 }

@@ -31,7 +31,7 @@ func (tx *Tx) Record(n *model.Node, e model.Event) error {
 	e.Severity, e.Text = cmp.Or(e.Severity, model.Info), model.Shorten(e.Text, model.MaxMessage)
 	e.Host, e.Actor = tx.store.opts.Host, tx.Actor
 	tx.touched.add(touch{node: n, entry: &e})
-	if err := History.log(tx, &e); err != nil || e.Type == "transition" {
+	if err := History.Append(tx, &e); err != nil || e.Type == "transition" {
 		return err
 	}
 	tx.Note(n, e.Text)

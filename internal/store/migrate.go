@@ -124,11 +124,12 @@ func (s schema) apply(versions []int64) error {
 	if err := s.exec(`CREATE TABLE IF NOT EXISTS schema_versions (version_id BIGINT PRIMARY KEY)`); err != nil {
 		return err
 	}
-	postgresOnly := "--"
+	// SQLite's indexes put NULL first unasked, and cannot be told to.
+	postgresOnly, nullsFirst := "--", ""
 	if s.isPostgres() {
-		postgresOnly = ""
+		postgresOnly, nullsFirst = "", " NULLS FIRST"
 	}
-	all, types := migrations(), strings.NewReplacer("{id}", s.idType, "{blob}", s.blobType, "{as json}", s.asJSON, "{postgres only}", postgresOnly)
+	all, types := migrations(), strings.NewReplacer("{id}", s.idType, "{blob}", s.blobType, "{as json}", s.asJSON, "{postgres only}", postgresOnly, "{nulls first}", nullsFirst)
 	for _, version := range versions {
 		if err := s.exec(types.Replace(all[version])); err != nil {
 			return fmt.Errorf("cannot migrate the database to version %d: %w", version, err)

@@ -29,8 +29,8 @@ func nodeTable() *Table[model.Node] {
 		text("allocation_uuid", func(n *model.Node) *string { return &n.AllocationUUID }),
 		encoded("traits", func(n *model.Node) *[]string { return &n.Traits }),
 		quiet(encoded("vifs", func(n *model.Node) *[]string { return &n.VIFs })),
-		text("driver", func(n *model.Node) *string { return &n.Driver }),
-		text("provision_state", func(n *model.Node) *lifecycle.State { return &n.State }),
+		required(text("driver", func(n *model.Node) *string { return &n.Driver })),
+		required(text("provision_state", func(n *model.Node) *lifecycle.State { return &n.State })),
 		text("target_provision_state", func(n *model.Node) *lifecycle.State { return &n.TargetState }),
 		unaudited(stamp("provision_updated_at", func(n *model.Node) *time.Time { return &n.StateChangedAt })),
 		text("power_state", func(n *model.Node) *model.PowerState { return &n.PowerState }),
@@ -86,7 +86,7 @@ func nodeTable() *Table[model.Node] {
 	}
 	t := newTable("nodes", "Node", func(n *model.Node) *model.Record { return &n.Record }, columns...)
 	t.prepare = prepareNode
-	return audited(t)
+	return audited(large(t, "created_at", "name", "driver", "provision_state", "resource_class", "shard"))
 }
 
 func prepareNode(tx *Tx, old, n *model.Node) (func() error, error) {

@@ -84,7 +84,7 @@ func (tx *Tx) AdvisoryLock(name string) error {
 	if tx.store.SingleServer() {
 		return nil
 	}
-	return tx.submit(write{text: advisoryLock(name), atOnce: true})
+	return tx.exec(advisoryLock(name))
 }
 
 // advisoryLock takes a name from code, never from a client.

@@ -51,6 +51,20 @@ func (r Reader) Operation(nodeUUID string) (*model.Operation, error) {
 	return ops[0], nil
 }
 
+// NodeAndOperation fetches both in one round trip, the node first. They are nil if either is gone.
+func (tx *Tx) NodeAndOperation(nodeUUID, operationUUID string) (*model.Node, *model.Operation, error) {
+	byUUID := " WHERE uuid = ?" + tx.store.sql.forUpdate
+	var nodes []*model.Node
+	if err := tx.writer.eachLater(Nodes.all.text+byUUID, []any{nodeUUID}, Nodes.collect(tx.Reader, Nodes.all, &nodes)); err != nil {
+		return nil, nil, err
+	}
+	ops, err := Operations.scan(tx.Reader, Operations.all, byUUID, []any{operationUUID})
+	if err != nil || len(nodes) == 0 || len(ops) == 0 {
+		return nil, nil, err
+	}
+	return nodes[0], ops[0], nil
+}
+
 // DueNodes lists this server's nodes whose operation should run by now, most overdue first.
 func (r Reader) DueNodes(now time.Time, limit int) ([]string, error) {
 	own := r.store.ownOperations()

@@ -20,8 +20,15 @@ type pipeline struct {
 }
 
 func (p *pipeline) each(text string, args []any, scan func(row) error) error {
-	p.held.Queue(renumber(text), args...).Query(func(rows pgx.Rows) error { return scanAll(rows, scan) })
+	if err := p.eachLater(text, args, scan); err != nil {
+		return err
+	}
 	return p.flush()
+}
+
+func (p *pipeline) eachLater(text string, args []any, scan func(row) error) error {
+	p.held.Queue(renumber(text), args...).Query(func(rows pgx.Rows) error { return scanAll(rows, scan) })
+	return p.failure
 }
 
 func (p *pipeline) exec(w write) error {

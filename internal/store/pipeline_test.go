@@ -61,6 +61,23 @@ func lateFailures(f *fixture) {
 	f.must(err)
 }
 
+func nodeWithItsOperation(f *fixture) {
+	n, op := f.add(model.Node{Name: "first"}), &model.Operation{Work: "power"}
+	op.NodeUUID = n.UUID
+	f.write(func(tx *Tx) error {
+		f.must(rename(tx, "first", "second"))
+		f.must(Operations.Append(tx, op))
+		gotNode, gotOp, err := tx.NodeAndOperation(n.UUID, op.UUID)
+		f.must(err)
+		f.equal([]any{gotNode.Name, gotOp.UUID, gotOp.ID}, []any{"second", op.UUID, op.ID})
+		for _, uuids := range [][2]string{{n.UUID, n.UUID}, {op.UUID, op.UUID}} {
+			gotNode, gotOp, err = tx.NodeAndOperation(uuids[0], uuids[1])
+			f.equal([]any{gotNode == nil, gotOp == nil, err}, []any{true, true, nil})
+		}
+		return nil
+	})
+}
+
 func manyWritesKeepTheirOrder(f *fixture) {
 	n := f.add(model.Node{})
 	var want, got []string

@@ -43,7 +43,6 @@ func TestFrequentQueriesDoNotGrowWithTheFleet(t *testing.T) {
 		"nodes_to_allocate (resource_class=? AND provision_state=?)": {Where: free, SortKey: "provision_updated_at", Limit: 1},
 		"(instance_uuid=?)": {Where: []Cond{Equal("instance_uuid", "x")}},
 		"(rowid>?)":         {Where: []Cond{Set("parent_node", false)}, After: marker.UUID, Limit: 10},
-		"(name>?)":          {Where: []Cond{Set("parent_node", false)}, After: marker.UUID, SortKey: "name", Limit: 10},
 	} {
 		var plans []string
 		if _, err := Nodes.List(Reader{store: s, querier: explainer{s.db.reader(t.Context()), &plans}}, q); err != nil {
@@ -66,6 +65,7 @@ func TestEachFilterOfNodesHasAnIndex(t *testing.T) {
 		"nodes_by_owner": Equal("owner", "a"), "nodes_by_lessee": Any(Equal("owner", "a"), Equal("lessee", "a")), "nodes_by_shard": In("shard", "a"),
 		"nodes_by_group": Equal("conductor_group", "a"), "nodes_by_fault": Equal("fault", "a"), "nodes_by_instance_name": Equal("instance_name", "a"),
 		"nodes_in_maintenance": Flag("maintenance", true), "nodes_retired": Flag("retired", true), "nodes_associated": Set("instance_uuid", true),
+		"nodes_unassociated": Set("instance_uuid", false), "nodes_by_shard (shard=?)": Set("shard", false),
 	} {
 		var plans []string
 		q := Query{Where: []Cond{filter, Set("parent_node", false)}, Limit: 10}
@@ -74,6 +74,26 @@ func TestEachFilterOfNodesHasAnIndex(t *testing.T) {
 		}
 		if plan := strings.Join(plans, "; "); !strings.Contains(plan, "INDEX "+index) || strings.Contains(plan, "B-TREE FOR ORDER BY") {
 			t.Errorf("want %s and no sorting, got %s", index, plan)
+		}
+	}
+}
+
+func TestEachIndexedOrderReadsOnlyItsPage(t *testing.T) {
+	f := opened(t, "")
+	markers := []string{"", f.add(model.Node{}).UUID, f.add(model.Node{Name: "n", ResourceClass: "c", Shard: "s"}).UUID}
+	for _, key := range Nodes.indexedOrders {
+		for _, marker := range markers {
+			for _, descending := range []bool{false, true} {
+				var plans []string
+				q := Query{Where: []Cond{Set("parent_node", false)}, SortKey: key, Descending: descending, After: marker, Limit: 10}
+				_, err := Nodes.List(Reader{store: f.Store, querier: explainer{f.db.reader(t.Context()), &plans}}, q)
+				f.must(err)
+				// Only the pages of the sides of an OR may be sorted, at the end.
+				plan := strings.TrimSuffix(strings.Join(plans, "; "), "SCAN side; USE TEMP B-TREE FOR ORDER BY")
+				if strings.Contains(plan, "B-TREE FOR ORDER BY") || (marker != "" && strings.Contains(plan, "SCAN nodes")) {
+					t.Errorf("%+v: %s", q, plan)
+				}
+			}
 		}
 	}
 }

@@ -38,7 +38,7 @@ const (
 
 	uniqueViolation  = "23505"
 	deadlockDetected = "40P01"
-	postgresNow      = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)"
+	postgresNow      = "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS BIGINT)"
 )
 
 type postgres struct {

@@ -16,8 +16,10 @@ import (
 type Cond struct {
 	text string
 	args []any
-	// either has the two sides of a Cond that Any made of two.
-	either []Cond
+	// sides are those of a Cond that Any made of a few.
+	sides []Cond
+	// unindexed is set if no index can find the rows.
+	unindexed bool
 }
 
 // limitClause hides its value from SQLite's planner, which would prepare the statement anew for each run.
@@ -70,7 +72,7 @@ func Contains(column, part string) Cond {
 		return never
 	}
 	escaped := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(part)
-	return Cond{text: "LOWER(" + column + ") LIKE LOWER(?) ESCAPE '!'", args: []any{"%" + escaped + "%"}}
+	return Cond{text: "LOWER(" + column + ") LIKE LOWER(?) ESCAPE '!'", args: []any{"%" + escaped + "%"}, unindexed: true}
 }
 
 // Between matches a time from the first up to, but without, the second. A zero one sets no bound.
@@ -93,8 +95,8 @@ func Any(conds ...Cond) Cond {
 		return never
 	}
 	cond := join(" OR ", conds)
-	if len(conds) == 2 {
-		cond.either = conds
+	if len(conds) == 2 || len(conds) == 3 {
+		cond.sides = conds
 	}
 	return cond
 }
@@ -175,7 +177,7 @@ func (t *Table[T]) List(r Reader, q Query) ([]*T, error) {
 		if err != nil {
 			return nil, err
 		}
-		conds = append(slices.Clip(conds), after(key.name, key.get(marker), t.record(marker).ID, q.Descending))
+		conds = append(slices.Clip(conds), key.after(marker, t.record(marker).ID, q.Descending))
 	}
 	read := t.all
 	if q.Columns != nil {
@@ -187,7 +189,7 @@ func (t *Table[T]) List(r Reader, q Query) ([]*T, error) {
 		}
 		read = t.selecting(columns)
 	}
-	page := t.page(conds, order(key.name, q.Descending), q.Limit)
+	page := t.page(conds, key.order(q.Descending), q.Limit)
 	return t.scan(r, read, page.text, page.args)
 }
 
@@ -195,7 +197,8 @@ func (t *Table[T]) List(r Reader, q Query) ([]*T, error) {
 // that no other transaction has fetched, so that those who race for records do not all queue for the same.
 func (t *Table[T]) Take(tx *Tx, sortKey string, conds ...Cond) (*T, error) {
 	where := join(" AND ", conds)
-	text := " WHERE " + where.text + " ORDER BY " + order(sortKey, false) + " LIMIT 1" + tx.store.sql.forUpdate
+	key, _ := t.column(sortKey)
+	text := " WHERE " + where.text + " ORDER BY " + key.order(false) + " LIMIT 1" + tx.store.sql.forUpdate
 	found, err := t.scan(tx.Reader, t.all, text+tx.store.sql.skipLocked, where.args)
 	if err == nil && len(found) == 0 && tx.store.sql.skipLocked != "" {
 		// PostgreSQL tests a row again after waiting for it.
@@ -218,53 +221,56 @@ func (t *Table[T]) page(conds []Cond, order string, limit int) Cond {
 		}
 		return where
 	}
-	or := slices.IndexFunc(conds, func(c Cond) bool { return c.either != nil })
+	or := slices.IndexFunc(conds, func(c Cond) bool { return c.sides != nil })
 	if or < 0 || limit <= 0 {
 		return limited(conds...)
 	}
-	sides := slices.Clone(conds)
-	sides[or] = conds[or].either[0]
-	first := limited(sides...)
-	sides[or] = conds[or].either[1]
-	second := limited(sides...)
-	const both = "id IN (SELECT id FROM (SELECT id FROM %[1]s%[2]s) one UNION ALL SELECT id FROM (SELECT id FROM %[1]s%[3]s) other)"
-	return limited(Cond{text: fmt.Sprintf(both, t.name, first.text, second.text), args: slices.Concat(first.args, second.args)})
+	var pages []string
+	var args []any
+	for _, side := range conds[or].sides {
+		narrowed := slices.Clone(conds)
+		narrowed[or] = side
+		page := limited(narrowed...)
+		pages, args = append(pages, "SELECT id FROM (SELECT id FROM "+t.name+page.text+") side"), append(args, page.args...)
+	}
+	return limited(Cond{text: "id IN (" + strings.Join(pages, " UNION ALL ") + ")", args: args})
 }
 
-func order(key string, descending bool) string {
-	byID, byKey := "id", key+" NULLS FIRST, "
+func (c *column[T]) order(descending bool) string {
+	direction, nulls := "", " NULLS FIRST"
 	if descending {
-		byID, byKey = "id DESC", key+" DESC NULLS LAST, "
+		direction, nulls = " DESC", " NULLS LAST"
 	}
-	switch key {
-	case "id":
-		return byID
-	case "created_at":
-		// It is never unset, and PostgreSQL reads a plain index in order only if NULLS is not named.
-		return key + strings.TrimPrefix(byID, "id") + ", " + byID
+	if c.name == "id" {
+		return "id" + direction
 	}
-	return byKey + byID
+	if c.required {
+		nulls = "" // PostgreSQL reads a plain index in order only if NULLS is not named.
+	}
+	return c.name + direction + nulls + ", id" + direction
 }
 
-// after matches the rows that order puts behind the one with this value and id.
-func after(key string, value any, id int64, descending bool) Cond {
-	beyond := " > ?"
+// after matches the rows that order puts behind a record with this id.
+func (c *column[T]) after(rec *T, id int64, descending bool) Cond {
+	key, value, beyond := c.name, c.get(rec), " > "
 	if descending {
-		beyond = " < ?"
+		beyond = " < "
 	}
+	byID := Cond{text: "id" + beyond + "?", args: []any{id}}
 	switch {
 	case key == "id":
-		return Cond{text: "id" + beyond, args: []any{id}}
+		return byID
 	case value == nil && descending:
-		return Cond{text: key + " IS NULL AND id < ?", args: []any{id}}
+		return All(Set(key, false), byID)
 	case value == nil:
-		return Cond{text: key + " IS NOT NULL OR id > ?", args: []any{id}}
+		return Any(All(Set(key, false), byID), Set(key, true))
 	}
-	cond := Cond{text: "(" + key + ", id)" + strings.TrimSuffix(beyond, "?") + "(?, ?)", args: []any{value, id}}
-	if descending {
-		return Any(cond, Set(key, false))
+	// Given one comparison of both columns, SQLite would pass over every earlier row of the same value.
+	same, further := All(Cond{text: key + " = ?", args: []any{value}}, byID), Cond{text: key + beyond + "?", args: []any{value}}
+	if descending && !c.required {
+		return Any(same, further, Set(key, false))
 	}
-	return cond
+	return Any(same, further)
 }
 
 // Pages yields the records that meet conds a hundred at a time, oldest first.

@@ -10,6 +10,8 @@ type querier interface {
 type runner interface {
 	querier
 	exec(w write) error
+	// eachLater is each, but scan may be called as late as with the next query.
+	eachLater(text string, args []any, scan func(row) error) error
 }
 
 // row is one row of a query's result.

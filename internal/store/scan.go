@@ -16,9 +16,15 @@ func (t *Table[T]) selecting(columns []column[T]) selection[T] {
 
 // scan reads the records that rest, which starts at WHERE, selects.
 func (t *Table[T]) scan(r Reader, s selection[T], rest string, args []any) ([]*T, error) {
-	values := make([]string, len(s.columns))
 	var all []*T
-	err := r.each(s.text+rest, args, func(next row) error {
+	err := r.each(s.text+rest, args, t.collect(r, s, &all))
+	return all, err
+}
+
+// collect returns a function that adds each row of a selection to all.
+func (t *Table[T]) collect(r Reader, s selection[T], all *[]*T) func(row) error {
+	values := make([]string, len(s.columns))
+	return func(next row) error {
 		if err := next.texts(values); err != nil {
 			return err
 		}
@@ -31,10 +37,9 @@ func (t *Table[T]) scan(r Reader, s selection[T], rest string, args []any) ([]*T
 				return fmt.Errorf("cannot read %s: %w", t.place(s.columns[i], rec), err)
 			}
 		}
-		all = append(all, rec)
+		*all = append(*all, rec)
 		return nil
-	})
-	return all, err
+	}
 }
 
 func (t *Table[T]) parse(r Reader, c *column[T], rec *T, value string) error {

@@ -52,6 +52,10 @@ func (s *statements) each(text string, args []any, scan func(row) error) error {
 	return rows.Err()
 }
 
+func (s *statements) eachLater(text string, args []any, scan func(row) error) error {
+	return s.each(text, args, scan)
+}
+
 type sqliteRow struct {
 	*sql.Rows
 	targets []any

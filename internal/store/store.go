@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/ingot-metal/ingot/internal/model"
 )
 
@@ -70,13 +72,15 @@ type Store struct {
 	lock    *os.File
 	feed    *feed
 	members membership
+	// scanTurns bounds the clients' lists that read a whole table.
+	scanTurns *semaphore.Weighted
 	// writeFailure is set while the database fails to store what is written.
 	writeFailure atomic.Pointer[error]
 }
 
 // Open opens the database, creating or migrating it as needed.
 func Open(ctx context.Context, opts Options) (_ *Store, err error) {
-	s := &Store{opts: opts, feed: newFeed()}
+	s := &Store{opts: opts, feed: newFeed(), scanTurns: newScanTurns()}
 	s.Introduce(model.Server{Host: opts.Host, Seat: opts.Host})
 	defer func() {
 		if err != nil {

@@ -35,7 +35,8 @@ func TestBothDatabases(t *testing.T) {
 			"every field is kept": everyFieldIsKept, "conflicts": conflicts, "rollback": rollback, "concurrent updates": concurrentUpdates,
 			"paging": paging, "filters": filters, "secrets": secrets, "a lost key": lostKey, "a newer schema": newerSchema,
 			"due operations": dueOperations, "server leases": serverLeases, "addresses": addresses, "IPv6 addresses": addresses6, "history": history,
-			"audit pages": auditPages, "late failures": lateFailures, "many writes keep their order": manyWritesKeepTheirOrder,
+			"audit pages": auditPages, "late failures": lateFailures, "a node with its operation": nodeWithItsOperation,
+			"many writes keep their order": manyWritesKeepTheirOrder,
 		} {
 			t.Run(database+"/"+name, func(t *testing.T) {
 				f := &fixture{T: t}
@@ -77,7 +78,7 @@ func (f *fixture) read() Reader { return f.Read(f.Context()) }
 
 func (f *fixture) add(n model.Node) *model.Node {
 	f.Helper()
-	n.Driver, n.State = "fake-hardware", lifecycle.Enroll
+	n.Driver, n.State = "fake-hardware", cmp.Or(n.State, lifecycle.Enroll)
 	f.write(func(tx *Tx) error { return Nodes.Insert(tx, &n) })
 	return &n
 }
@@ -235,31 +236,45 @@ func concurrentUpdates(f *fixture) {
 
 func paging(f *fixture) {
 	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(values ...string) string { return values[random.IntN(len(values))] }
 	var all []*model.Node
 	for range 30 {
-		all = append(all, f.add(model.Node{Owner: []string{"", "", "a", "b", "c"}[random.IntN(5)]}))
+		all = append(all, f.add(model.Node{
+			Owner: pick("", "", "a", "b", "c"), Shard: pick("", "x", "y"), Lessee: pick("", "a"), State: lifecycle.State(pick("active", "enroll")),
+		}))
 	}
-	slices.SortStableFunc(all, func(a, b *model.Node) int { return cmp.Compare(a.Owner, b.Owner) })
-	for _, descending := range []bool{false, true} {
-		for limit := 1; limit < 8; limit++ {
-			q, at := Query{SortKey: "owner", Descending: descending, Limit: limit, Columns: []string{"owner"}}, 0
-			for {
+	held := slices.DeleteFunc(slices.Clone(all), func(n *model.Node) bool { return n.Owner != "a" && n.Lessee != "a" })
+	for _, key := range []string{"owner", "shard", "provision_state"} {
+		pagesInOrder(f, Query{SortKey: key}, all)
+		pagesInOrder(f, Query{SortKey: key, Where: []Cond{Any(Equal("owner", "a"), Equal("lessee", "a"))}}, held)
+	}
+	for _, key := range []string{"extra", "id; DROP TABLE nodes"} {
+		_, err := Nodes.List(f.read(), Query{SortKey: key})
+		f.equal(model.KindOf(err), model.Invalid)
+	}
+}
+
+// pagesInOrder reads the nodes both ways, in pages of many sizes.
+func pagesInOrder(f *fixture, q Query, nodes []*model.Node) {
+	valueOf := func(n *model.Node) string { return Nodes.textOf(n, q.SortKey) }
+	want := slices.SortedStableFunc(slices.Values(nodes), func(a, b *model.Node) int { return cmp.Compare(valueOf(a), valueOf(b)) })
+	q.Columns = []string{q.SortKey}
+	for _, q.Descending = range []bool{false, true} {
+		for q.Limit = 1; q.Limit < 8; q.Limit++ {
+			at := 0
+			for q.After = ""; ; {
 				page, err := Nodes.List(f.read(), q)
 				if f.must(err); len(page) == 0 {
 					break
 				}
 				for _, n := range page {
-					f.equal([]string{n.UUID, n.Owner, n.Driver}, []string{all[at].UUID, all[at].Owner, ""})
+					f.equal([]string{n.UUID, valueOf(n), n.Driver}, []string{want[at].UUID, valueOf(want[at]), ""})
 					q.After, at = n.UUID, at+1
 				}
 			}
-			f.equal(at, len(all))
+			f.equal(at, len(want))
 		}
-		slices.Reverse(all)
-	}
-	for _, key := range []string{"extra", "id; DROP TABLE nodes"} {
-		_, err := Nodes.List(f.read(), Query{SortKey: key})
-		f.equal(model.KindOf(err), model.Invalid)
+		slices.Reverse(want)
 	}
 }
 

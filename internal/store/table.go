@@ -21,6 +21,8 @@ type Table[T any] struct {
 	// prepare, if set, may adjust a record before it is written, and returns
 	// what must be written after it. old is nil for a new record.
 	prepare func(tx *Tx, old, t *T) (after func() error, err error)
+	// indexedOrders, if set, are the only columns by which a page can be found without reading every row.
+	indexedOrders []string
 
 	all     selection[T]
 	named   bool
@@ -123,8 +125,8 @@ func (t *Table[T]) NotFound(ident string) error {
 // it has one, its UUID.
 func (t *Table[T]) Insert(tx *Tx, rec *T) error { return t.add(tx, rec, true) }
 
-// log is Insert for a record whose ID is not needed before the commit.
-func (t *Table[T]) log(tx *Tx, rec *T) error { return t.add(tx, rec, false) }
+// Append is Insert for a record whose ID is not needed before the commit. Its failure may be told as late.
+func (t *Table[T]) Append(tx *Tx, rec *T) error { return t.add(tx, rec, false) }
 
 func (t *Table[T]) add(tx *Tx, rec *T, atOnce bool) error {
 	head := t.record(rec)

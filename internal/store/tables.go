@@ -9,15 +9,15 @@ import (
 func recordColumns[T any](record func(*T) *model.Record) []column[T] {
 	return []column[T]{
 		number("id", func(t *T) *int64 { return &record(t).ID }),
-		text("uuid", func(t *T) *string { return &record(t).UUID }),
-		stamp("created_at", func(t *T) *time.Time { return &record(t).CreatedAt }),
+		required(text("uuid", func(t *T) *string { return &record(t).UUID })),
+		required(stamp("created_at", func(t *T) *time.Time { return &record(t).CreatedAt })),
 		stamp("updated_at", func(t *T) *time.Time { return &record(t).UpdatedAt }),
 	}
 }
 
 // Ports is the table of ports.
-var Ports = audited(newTable("ports", "Port", func(p *model.Port) *model.Record { return &p.Record },
-	text("address", func(p *model.Port) *string { return &p.Address }),
+var Ports = audited(large(newTable("ports", "Port", func(p *model.Port) *model.Record { return &p.Record },
+	required(text("address", func(p *model.Port) *string { return &p.Address })),
 	text("node_uuid", func(p *model.Port) *string { return &p.NodeUUID }),
 	text("portgroup_uuid", func(p *model.Port) *string { return &p.PortGroupUUID }),
 	text("name", func(p *model.Port) *string { return &p.Name }),
@@ -31,7 +31,7 @@ var Ports = audited(newTable("ports", "Port", func(p *model.Port) *model.Record 
 	object("extra", func(p *model.Port) *model.Object { return &p.Extra }),
 	object("internal_info", func(p *model.Port) *model.Object { return &p.InternalInfo }),
 	object("local_link_connection", func(p *model.Port) *model.Object { return &p.LocalLinkConnection }),
-))
+), "address"))
 
 // Runbooks is the table of runbooks. Their steps are sealed, since arguments
 // may be passwords, and are read in clear.

@@ -108,21 +108,11 @@ func (t *Task) write(ctx context.Context, save func(change) error) (change, erro
 
 // fetchOwned returns the stored node and operation, unless the task's claim on them has ended.
 func (t *Task) fetchOwned(tx *store.Tx) (*model.Node, *model.Operation, error) {
-	n, err := store.Nodes.Get(tx.Reader, t.Op.NodeUUID)
-	if errors.Is(err, model.NotFound) {
-		return nil, nil, errNotOwner
-	}
+	n, op, err := tx.NodeAndOperation(t.Op.NodeUUID, t.Op.UUID)
 	if err != nil {
 		return nil, nil, err
 	}
-	op, err := store.Operations.Get(tx.Reader, t.Op.UUID)
-	if errors.Is(err, model.NotFound) {
-		return nil, nil, errNotOwner
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	if op.Owner != t.term.lease || op.Epoch != t.Op.Epoch {
+	if op == nil || op.Owner != t.term.lease || op.Epoch != t.Op.Epoch {
 		return nil, nil, errNotOwner
 	}
 	return n, op, nil

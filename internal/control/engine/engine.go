@@ -126,7 +126,7 @@ func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) er
 	} else {
 		op.WakeAt = model.Now()
 	}
-	if err := store.Operations.Insert(tx, op); err != nil {
+	if err := store.Operations.Append(tx, op); err != nil {
 		return err
 	}
 	if err := e.saveNode(tx, old, n, op); err != nil {
@@ -137,7 +137,10 @@ func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) er
 	}
 	// The task gets copies, since the caller goes on using its own.
 	taskNode, taskOp := *n, *op
-	tx.AfterCommit(func() { e.spawn(current, &taskNode, &taskOp) })
+	tx.AfterCommit(func() {
+		taskOp.ID = op.ID
+		e.spawn(current, &taskNode, &taskOp)
+	})
 	return nil
 }
 

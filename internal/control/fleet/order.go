@@ -28,6 +28,8 @@ type Order struct {
 	Digest string
 	// Image, unless it is nil, has a dry run go by it, in place of the one in instance_info.
 	Image *ImageChoice
+	// Seen, unless it is nil, is the node as the caller has just read it.
+	Seen *model.Node
 	// Permit, unless it is nil, refuses an order that the caller may not give.
 	Permit func(Resolved) error
 }

@@ -37,7 +37,7 @@ func (f parts[T]) Create(ctx context.Context, in Tx, rec *T) error {
 		if err := f.check(tx, n, nil, rec); err != nil {
 			return err
 		}
-		return f.table.Insert(tx, rec)
+		return f.table.Append(tx, rec)
 	})
 }
 

@@ -33,10 +33,11 @@ func (f Provision) whenPrepared(ctx context.Context, ident string, order Order, 
 	}
 	return f.s.retryWhileLocked(ctx, func() error {
 		// The checks may read files and other nodes, so they run on a snapshot.
-		n, err := store.Nodes.Get(f.s.Store.Read(ctx), ident)
+		n, err := f.snapshot(ctx, ident, order.Seen)
 		if err != nil {
 			return err
 		}
+		order.Seen = nil // Another try needs a newer one.
 		if order.Image != nil {
 			if err := order.Image.applyTo(n); err != nil {
 				return err
@@ -50,6 +51,14 @@ func (f Provision) whenPrepared(ctx context.Context, ident string, order Order, 
 		}
 		return act(p)
 	})
+}
+
+// snapshot returns a node that the checks may alter.
+func (f Provision) snapshot(ctx context.Context, ident string, seen *model.Node) (*model.Node, error) {
+	if seen != nil {
+		return new(*seen), nil
+	}
+	return store.Nodes.Get(f.s.Store.Read(ctx), ident)
 }
 
 // prepare applies every rule that can refuse an order.
@@ -77,28 +86,15 @@ func (f Provision) prepare(ctx context.Context, n *model.Node, order Order) (*pr
 		}
 	}
 	if transition.Work == lifecycle.DeployWork {
-		if p.request.DeployMethod, err = f.s.Flows.DetectMethod(ctx, n); err != nil {
-			return nil, err
-		}
-		n.Deployment.Method = p.request.DeployMethod
+		err = f.s.Flows.PrepareDeploy(ctx, n, &p.request, p.resolved.Image, order.ConfigDrive)
+	} else if transition.Work != "" {
+		err = f.s.Flows.Prepare(ctx, n, transition.Work, &p.request)
 	}
-	if transition.Work != "" {
-		if err := f.s.Flows.Prepare(ctx, n, transition.Work, &p.request); err != nil {
-			return nil, err
-		}
-	}
-	if image := p.resolved.Image; image != nil {
-		if err := f.s.Flows.PrepareImage(ctx, n, image, &p.request); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
 	if err := f.plan(ctx, p); err != nil {
 		return nil, err
-	}
-	if transition.Work == lifecycle.DeployWork {
-		if err := f.s.Flows.CheckConfigDrive(ctx, n, order.ConfigDrive); err != nil {
-			return nil, err
-		}
 	}
 	return p, nil
 }

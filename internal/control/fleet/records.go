@@ -24,10 +24,14 @@ func (r Records[T]) NotFound(ident string) error { return r.table.NotFound(ident
 
 // List returns a page of records, and locks none.
 func (r Records[T]) List(ctx context.Context, in Tx, page schema.Page) ([]*T, error) {
-	return r.table.List(r.s.read(ctx, in), store.Query{
+	q := store.Query{
 		Where: r.s.conditions(page.Where), Columns: page.Columns,
 		SortKey: page.SortKey, Descending: page.Descending, After: page.After, Limit: page.Limit,
-	})
+	}
+	if in == NoTx {
+		return r.table.Browse(ctx, r.s.Store, q)
+	}
+	return r.table.List(in.tx.Reader, q)
 }
 
 // First returns the oldest record that matches, or nil.

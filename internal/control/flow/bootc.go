@@ -11,13 +11,9 @@ import (
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-// DetectMethod returns the deploy interface that autodetect takes for the
+// detectMethod returns the deploy interface that autodetect takes for the
 // node's image, or "" if the node has another interface.
-func (f *Flows) DetectMethod(ctx context.Context, n *model.Node) (string, error) {
-	m, err := f.Machines.Bind(ctx, n)
-	if err != nil {
-		return "", err
-	}
+func (f *Flows) detectMethod(ctx context.Context, m *machine.Machine) (string, error) {
 	autodetect, ok := machine.Has[inband.Autodetect](m, model.DeployInterface)
 	if !ok {
 		return "", nil

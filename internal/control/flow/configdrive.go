@@ -7,22 +7,19 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/boot/media"
 	"github.com/ingot-metal/ingot/internal/control/neutron"
+	"github.com/ingot-metal/ingot/internal/control/machine"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/firstboot"
 	"github.com/ingot-metal/ingot/internal/store"
 )
 
-// CheckConfigDrive finds a bad config drive before the machine is touched.
+// checkConfigDrive finds a bad config drive before the machine is touched.
 // given, unless it is nil, takes the place of the stored one.
-func (f *Flows) CheckConfigDrive(ctx context.Context, stored *model.Node, given json.RawMessage) error {
-	n := new(*stored)
+func (f *Flows) checkConfigDrive(ctx context.Context, m *machine.Machine, given json.RawMessage) error {
+	n := new(*m.Node)
 	if given != nil {
 		n.InstanceInfo = n.InstanceInfo.With("configdrive", given)
-	}
-	m, err := f.Machines.Bind(ctx, n)
-	if err != nil {
-		return err
 	}
 	switch inMemory := m.Method(model.DeployInterface) == driver.Ramdisk; {
 	case inMemory && given != nil:

@@ -70,17 +70,13 @@ func fileOf(image model.CloudImage) *model.Image {
 	return &model.Image{Name: image.ID, Digest: image.HashValue, Size: image.Size}
 }
 
-// PrepareImage binds a deploy to an image of the library, and refuses one that cannot boot on the node.
-func (f *Flows) PrepareImage(ctx context.Context, n *model.Node, rec *model.Image, request *model.Request) error {
-	m, err := f.Machines.Bind(ctx, n)
-	if err != nil {
-		return err
-	}
+// prepareImage binds a deploy to an image of the library, and refuses one that cannot boot on the node.
+func (f *Flows) prepareImage(ctx context.Context, m *machine.Machine, rec *model.Image, request *model.Request) error {
 	if err := f.checkLibraryImage(m, rec); err != nil {
 		return err
 	}
 	request.Images = append(request.Images, pinned(rec))
-	_, err = f.Library.Fetch(ctx, rec, copyWait)
+	_, err := f.Library.Fetch(ctx, rec, copyWait)
 	return err
 }
 

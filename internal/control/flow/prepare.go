@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -21,11 +22,37 @@ func (f *Flows) Prepare(ctx context.Context, n *model.Node, work lifecycle.Work,
 	if err != nil {
 		return err
 	}
+	return f.prepare(ctx, m, work, request)
+}
+
+// PrepareDeploy is Prepare for a deploy or rebuild, whose method it sets on n. The image of the library and the
+// config drive may be nil.
+func (f *Flows) PrepareDeploy(ctx context.Context, n *model.Node, request *model.Request, image *model.Image, configDrive json.RawMessage) error {
+	m, err := f.Machines.Bind(ctx, n)
+	if err != nil {
+		return err
+	}
+	if request.DeployMethod, err = f.detectMethod(ctx, m); err != nil {
+		return err
+	}
+	n.Deployment.Method = request.DeployMethod
+	if err := f.prepare(ctx, m, lifecycle.DeployWork, request); err != nil {
+		return err
+	}
+	if image != nil {
+		if err := f.prepareImage(ctx, m, image, request); err != nil {
+			return err
+		}
+	}
+	return f.checkConfigDrive(ctx, m, configDrive)
+}
+
+func (f *Flows) prepare(ctx context.Context, m *machine.Machine, work lifecycle.Work, request *model.Request) (err error) {
 	if request.Images, err = f.instanceImages(ctx, m, work); err != nil {
 		return err
 	}
 	if work == lifecycle.AdoptWork {
-		if n.Network.Temporary() {
+		if m.Node.Network.Temporary() {
 			// The sweep would take the instance's networks with them.
 			return model.Unavailable.Errorf("The Neutron ports of the node's last operation are not yet removed. Try again later.")
 		}

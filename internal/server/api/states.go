@@ -127,7 +127,7 @@ func (c *call) orderOf(n *model.Node, body provisionBody) (order fleet.Order, er
 	}
 	order = fleet.Order{
 		Verb: body.Target, Runbook: body.Runbook, DisableRamdisk: (*bool)(body.DisableRamdisk),
-		RescuePassword: body.RescuePassword, ConfigDrive: body.ConfigDrive,
+		RescuePassword: body.RescuePassword, ConfigDrive: body.ConfigDrive, Seen: n,
 	}
 	if order.CleanSteps, err = schema.ReadSteps(schema.AsListed, body.CleanSteps); err != nil {
 		return order, err

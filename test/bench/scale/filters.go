@@ -25,10 +25,18 @@ var postgresURL = os.Getenv("OS_DATABASE__CONNECTION")
 // dearest is how many plain pages a filtered or sorted page may cost.
 const dearest = 3
 
-// Each filter is met by the last hundred nodes, or by all the others.
-var filters = strings.Fields(`provision_state=active provision_state=enroll maintenance=true maintenance=false retired=true associated=true
-	owner=few owner=many project=few project=many lessee=few resource_class=few shard=few fault=power+failure instance_name=few
-	sort_key=name sort_key=name&sort_dir=desc sort_dir=desc`)
+// Each filter is met by a hundred of the last nodes, or by all the others.
+var filters = strings.Fields(`provision_state=active provision_state=enroll maintenance=true maintenance=false retired=true associated=true associated=false
+	owner=few owner=many project=few project=many lessee=few resource_class=few fault=power+failure instance_name=few
+	shard=few shard=few,many sharded=true sharded=false conductor_group=few chassis_uuid=` + chassis + ` sort_dir=desc`)
+
+// Each order is read both ways, from the start and from the middle.
+var orders = strings.Fields(`name uuid created_at driver provision_state resource_class shard`)
+
+// scans are pages that no index serves.
+var scans = strings.Fields(`sort_key=updated_at description_contains=few`)
+
+const chassis = "00000000-0000-4000-8000-200000000000"
 
 func openDatabase(dir string) (*sql.DB, error) {
 	if postgresURL != "" {
@@ -47,6 +55,7 @@ func multiply(ctx context.Context, dir string, size int) error {
 		return err
 	}
 	err = s.Do(ctx, http.MethodPost, "/v1/nodes", model.Object(`{"driver": "fake-hardware"}`).With("extra", map[string]string{"note": strings.Repeat("x", 1500)}), nil)
+	err = errors.Join(err, s.Do(ctx, http.MethodPost, "/v1/chassis", model.Object("").With("uuid", chassis), nil))
 	if s.kill(); err != nil {
 		return err
 	}
@@ -69,9 +78,11 @@ func multiply(ctx context.Context, dir string, size int) error {
 	}
 	uuid := "'00000000-0000-4000-8000-' || (100000000000 + i)"
 	values := map[string]string{
-		"uuid": uuid, "name": "'node' || (i * 7919 % 10000019)", "provision_state": either("'active'", "'enroll'"), "instance_uuid": either(uuid, "NULL"),
+		"uuid": uuid, "name": "'node' || (i * 7919 % 10000019)", "provision_state": either("'active'", "'enroll'"), "instance_uuid": either("NULL", uuid),
 		"maintenance": either("1", "0"), "retired": either("1", "0"), "fault": either("'power failure'", "NULL"),
-		"owner": either("'few'", "'many'"), "resource_class": either("'few'", "'many'"), "shard": either("'few'", "'many'"),
+		"owner": either("'few'", "'many'"), "resource_class": either("'few'", "'many'"),
+		"shard": either("'few'", fmt.Sprintf("CASE WHEN i <= %d THEN 'many' END", size-200)), "created_at": "created_at + i",
+		"conductor_group": either("'few'", "NULL"), "chassis_uuid": either("'"+chassis+"'", "NULL"), "description": either("'few'", "'many'"),
 		"lessee": either("'few'", "NULL"), "instance_name": either("'few'", "NULL"),
 	}
 	columns = slices.DeleteFunc(columns, func(name string) bool { return name == "id" })
@@ -142,13 +153,20 @@ func compareFilters(ctx context.Context) error {
 	missed := []error{err}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "a page of 100 among %d\t%.2f ms\n", *large, plain.Seconds()*1e3)
-	for i, filter := range filters {
+	pages := slices.Clone(filters)
+	for _, key := range orders {
+		for _, start := range []string{"sort_dir=asc", "sort_dir=desc"} {
+			pages = append(pages, "sort_key="+key+"&"+start, "sort_key="+key+"&"+start+"&marker="+copyUUID(*large/2))
+		}
+	}
+	for i, filter := range pages {
 		took, err := running[i%len(running)].pageTime(ctx, filter)
 		fmt.Fprintf(w, "%s\t%.1f times that\n", filter, float64(took)/float64(plain))
 		if missed = append(missed, err); took > dearest*plain {
 			missed = append(missed, fmt.Errorf("%s costs over %d plain pages", filter, dearest))
 		}
 	}
+	missed = append(missed, running[0].compareCrowds(ctx, w))
 	for i, s := range running {
 		// The pages' search is what a server needs memory for.
 		began := time.Now()
