@@ -99,7 +99,7 @@ func (s *server) moveAll(ctx context.Context, verb lifecycle.Verb, want lifecycl
 	took := time.Since(began)
 	nodes, err := s.ListNodes(ctx, nil)
 	for _, n := range nodes {
-		if n.ProvisionState != want {
+		if n.ProvisionState != want && n.Name != spare {
 			return 0, fmt.Errorf("node %s is %q, not %q: %s", n.Name, n.ProvisionState, want, n.LastError)
 		}
 	}

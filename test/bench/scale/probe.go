@@ -20,15 +20,26 @@ import (
 	"github.com/ingot-metal/ingot/internal/client"
 )
 
+// spare is a node that is at rest throughout.
+const spare = "spare"
+
 // latencies are 99th percentiles.
-type latencies struct{ All, Reads, Changes time.Duration }
+type latencies struct {
+	All, Reads, Changes time.Duration
+	// Held is that of changes which must wait while a step talks to their node's BMC. All leaves them out.
+	Held time.Duration
+}
 
 func (l latencies) String() string {
-	return fmt.Sprintf("%.1f ms (reads %.1f, changes %.1f)", l.All.Seconds()*1e3, l.Reads.Seconds()*1e3, l.Changes.Seconds()*1e3)
+	ms := func(d time.Duration) float64 { return d.Seconds() * 1e3 }
+	return fmt.Sprintf("%.1f ms (reads %.1f, changes %.1f; of a busy node's properties %.0f)", ms(l.All), ms(l.Reads), ms(l.Changes), ms(l.Held))
 }
 
 // startProbe runs probe in a process of its own, where it does not queue behind the simulators' goroutines.
 func (s *server) startProbe(ctx context.Context, nodes int) (stop func() (latencies, error), _ error) {
+	if err := s.Do(ctx, http.MethodPost, "/v1/nodes", client.NodeSpec{Name: spare, Driver: "fake-hardware"}, nil); err != nil {
+		return nil, err
+	}
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "-probe", s.url, "-machines", strconv.Itoa(nodes))
 	cmd.Stdout, cmd.Stderr = &output, os.Stderr
@@ -57,15 +68,22 @@ func probe(ctx context.Context, url string, nodes int) error {
 	}()
 	var requests errgroup.Group
 	var mu sync.Mutex
-	var reads, changes []time.Duration
+	var reads, changes, held []time.Duration
 	for i, ticks := 0, time.Tick(20*time.Millisecond); probing.Err() == nil; i++ {
 		<-ticks
 		requests.Go(func() (err error) {
 			began, name, took := time.Now(), nodeName(i*7919%nodes), &reads
-			if i%5 == 0 {
+			switch i % 10 {
+			case 0:
 				took = &changes
 				err = api.Do(ctx, http.MethodPatch, "/v1/ports/"+name+"-port", []client.PatchOp{client.Set(i, "extra", "probe")}, nil)
-			} else {
+			case 3:
+				took = &held
+				_, err = api.PatchNode(ctx, name, client.Set(i, "properties", "probe"))
+			case 5:
+				took = &changes
+				_, err = api.PatchNode(ctx, spare, client.Set(i, "properties", "probe"))
+			default:
 				_, err = api.GetNode(ctx, name)
 			}
 			mu.Lock()
@@ -77,7 +95,7 @@ func probe(ctx context.Context, url string, nodes int) error {
 	if err := requests.Wait(); err != nil {
 		return err
 	}
-	return json.NewEncoder(os.Stdout).Encode(latencies{p99(slices.Concat(reads, changes)), p99(reads), p99(changes)})
+	return json.NewEncoder(os.Stdout).Encode(latencies{p99(slices.Concat(reads, changes)), p99(reads), p99(changes), p99(held)})
 }
 
 func p99(took []time.Duration) time.Duration {
