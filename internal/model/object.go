@@ -98,6 +98,13 @@ func (o Object) Fields() map[string]json.RawMessage {
 	return fields
 }
 
+// Members returns the JSON of each member. It copies none of them.
+func (o Object) Members() map[string]string {
+	all := map[string]string{}
+	members(gjson.Parse(string(o)), func(name string, _, value gjson.Result) { all[name] = value.Raw })
+	return all
+}
+
 // raw returns the JSON of one member, or "" if it is absent or null.
 func (o Object) raw(key string) (found string) {
 	// Most look-ups miss; a key can hide from a text search only behind an escape.

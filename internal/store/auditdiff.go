@@ -1,9 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -88,9 +86,9 @@ func (c *column[T]) appendChanges(fields []model.FieldChange, old, rec *T) []mod
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(had)), maps.Keys(has))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		if !bytes.Equal(had[key], has[key]) && len(fields) < maxAuditFields {
+		if had[key] != has[key] && len(fields) < maxAuditFields {
 			fields = append(fields, model.FieldChange{
-				Field: c.name + "." + auditValue(key), From: auditValue(model.TextOf(string(shownBefore[key]))), To: auditValue(model.TextOf(string(shownAfter[key]))),
+				Field: c.name + "." + auditValue(key), From: auditValue(model.TextOf(shownBefore[key])), To: auditValue(model.TextOf(shownAfter[key])),
 			})
 		}
 	}
@@ -98,10 +96,10 @@ func (c *column[T]) appendChanges(fields []model.FieldChange, old, rec *T) []mod
 }
 
 // membersOf returns an object's members as they are, and as they may be shown.
-func membersOf(o model.Object) (given, shown map[string]json.RawMessage) {
-	given = o.Fields()
+func membersOf(o model.Object) (given, shown map[string]string) {
+	given = o.Members()
 	if masked := o.Shown(); masked != o {
-		return given, masked.Fields()
+		return given, masked.Members()
 	}
 	return given, given
 }

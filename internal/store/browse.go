@@ -21,14 +21,29 @@ func large[T any](t *Table[T], indexed ...string) *Table[T] {
 }
 
 // Browse is List for a query of a client's choosing. Those that may read the whole table take turns.
-func (t *Table[T]) Browse(ctx context.Context, s *Store, q Query) ([]*T, error) {
+// It lends visit one record at a time, while it holds a connection: visit must not keep it, wait or query.
+func (t *Table[T]) Browse(ctx context.Context, s *Store, q Query, visit func(*T)) error {
 	if t.mayScan(q) {
 		if err := s.scanTurns.Acquire(ctx, 1); err != nil {
-			return nil, err
+			return err
 		}
 		defer s.scanTurns.Release(1)
 	}
-	return t.List(s.Read(ctx), q)
+	r, columns := s.Read(ctx), t.only(q.Columns)
+	page, err := t.pageOf(r, q)
+	if err != nil {
+		return err
+	}
+	read := t.rowReader(r, columns)
+	var rec, empty T
+	return r.each(columns.text+page.text, page.args, func(next row) error {
+		rec = empty
+		if err := read(next, &rec); err != nil {
+			return err
+		}
+		visit(&rec)
+		return nil
+	})
 }
 
 func (t *Table[T]) mayScan(q Query) bool {

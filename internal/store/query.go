@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -164,33 +165,28 @@ func (t *Table[T]) CountBy(r Reader, column string, conds ...Cond) (map[string]i
 
 // List returns a page of records. Unset values sort before all others.
 func (t *Table[T]) List(r Reader, q Query) ([]*T, error) {
-	if q.SortKey == "" {
-		q.SortKey = "id"
+	page, err := t.pageOf(r, q)
+	if err != nil {
+		return nil, err
 	}
-	key, ok := t.column(q.SortKey)
+	return t.scan(r, t.only(q.Columns), page.text, page.args)
+}
+
+// pageOf is a query from its WHERE on.
+func (t *Table[T]) pageOf(r Reader, q Query) (Cond, error) {
+	key, ok := t.column(cmp.Or(q.SortKey, "id"))
 	if !ok || key.opaque {
-		return nil, model.Invalid.Errorf("The sort_key value %s is an invalid field for sorting.", model.Shorten(q.SortKey, 80))
+		return Cond{}, model.Invalid.Errorf("The sort_key value %s is an invalid field for sorting.", model.Shorten(q.SortKey, 80))
 	}
 	conds := q.Where
 	if q.After != "" {
 		marker, err := t.GetBy(r, "uuid", q.After)
 		if err != nil {
-			return nil, err
+			return Cond{}, err
 		}
 		conds = append(slices.Clip(conds), key.after(marker, t.record(marker).ID, q.Descending))
 	}
-	read := t.all
-	if q.Columns != nil {
-		columns := make([]column[T], 0, 2+len(q.Columns))
-		for i := range t.columns {
-			if name := t.columns[i].name; name == "id" || name == "uuid" || slices.Contains(q.Columns, name) {
-				columns = append(columns, t.columns[i])
-			}
-		}
-		read = t.selecting(columns)
-	}
-	page := t.page(conds, key.order(q.Descending), q.Limit)
-	return t.scan(r, read, page.text, page.args)
+	return t.page(conds, key.order(q.Descending), q.Limit), nil
 }
 
 // Take fetches the first record by a column that meets conds, as Get does, or nil if there is none. It prefers one

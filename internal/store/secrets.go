@@ -54,16 +54,16 @@ func (tx *Tx) sealMembers(nodeUUID string, field SecretField, old, next model.Ob
 	if old == next {
 		return nil
 	}
-	before, now := old.Fields(), next.Fields()
+	before, now := old.Members(), next.Members()
 	for name, raw := range now {
-		if string(raw) == string(before[name]) {
+		if raw == before[name] {
 			delete(before, name)
 			continue
 		}
-		if !model.IsSecretKey(name) && !model.MayHoldSecret(string(raw)) {
+		if !model.IsSecretKey(name) && !model.MayHoldSecret(raw) {
 			continue
 		}
-		member := model.NewObject(map[string]json.RawMessage{name: raw})
+		member := model.NewObject(map[string]json.RawMessage{name: json.RawMessage(raw)})
 		if !strings.Contains(string(member.Masked()), model.Masked) {
 			continue
 		}
@@ -80,7 +80,7 @@ func (tx *Tx) sealMembers(nodeUUID string, field SecretField, old, next model.Ob
 		delete(before, name)
 	}
 	for name, raw := range before {
-		if strings.Contains(string(raw), model.Masked) {
+		if strings.Contains(raw, model.Masked) {
 			if err := tx.dropSecret(nodeUUID, field, name); err != nil {
 				return err
 			}

@@ -22,6 +22,9 @@ const maxGroup = 256
 // becomes runnable at once, and every request then waits behind it for a core.
 const maxBackground = 16
 
+// smallGroup is the size below which a group looks once more for company.
+const smallGroup = 8
+
 var errClosed = errors.New("the database is closed")
 
 // sqlite has many readers and one writer, which commits all the requests that
@@ -185,6 +188,11 @@ func (s *sqlite) commitGroup(next *job) ([]*job, error) {
 		if next == nil && background < maxBackground {
 			next = waiting(s.background)
 			background++
+		}
+		if next == nil && len(group) < smallGroup {
+			// Requests that only wait for this core can still share the sync. An idle server loses no time.
+			runtime.Gosched()
+			next = waiting(s.requests)
 		}
 		if next != nil {
 			group = append(group, next)

@@ -24,14 +24,12 @@ func (r Records[T]) NotFound(ident string) error { return r.table.NotFound(ident
 
 // List returns a page of records, and locks none.
 func (r Records[T]) List(ctx context.Context, in Tx, page schema.Page) ([]*T, error) {
-	q := store.Query{
-		Where: r.s.conditions(page.Where), Columns: page.Columns,
-		SortKey: page.SortKey, Descending: page.Descending, After: page.After, Limit: page.Limit,
-	}
-	if in == NoTx {
-		return r.table.Browse(ctx, r.s.Store, q)
-	}
-	return r.table.List(in.tx.Reader, q)
+	return r.table.List(r.s.read(ctx, in), r.s.query(page))
+}
+
+// Browse lends visit each record of a page that a client has asked for. visit must not keep it, wait or read others.
+func (r Records[T]) Browse(ctx context.Context, page schema.Page, visit func(*T)) error {
+	return r.table.Browse(ctx, r.s.Store, r.s.query(page), visit)
 }
 
 // First returns the oldest record that matches, or nil.
@@ -41,6 +39,13 @@ func (r Records[T]) First(ctx context.Context, in Tx, where ...schema.Match) (*T
 		return nil, err
 	}
 	return found[0], nil
+}
+
+func (s *Services) query(page schema.Page) store.Query {
+	return store.Query{
+		Where: s.conditions(page.Where), Columns: page.Columns,
+		SortKey: page.SortKey, Descending: page.Descending, After: page.After, Limit: page.Limit,
+	}
 }
 
 func (s *Services) conditions(matches []schema.Match) []store.Cond {

@@ -125,10 +125,12 @@ func (c *call) sendFile(mediaType binaryFile, name string, write func(io.Writer)
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // sendBuilt sends what build appends to an empty buffer.
-func (c *call) sendBuilt(status int, build func([]byte) []byte) error {
+func (c *call) sendBuilt(status int, build func([]byte) ([]byte, error)) (err error) {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	*buffer = build((*buffer)[:0])
+	if *buffer, err = build((*buffer)[:0]); err != nil {
+		return err
+	}
 	return c.send(status, *buffer)
 }
 

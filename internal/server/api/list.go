@@ -119,25 +119,26 @@ func (r *resource[T]) list(c *call, within ...schema.Match) error {
 		return err
 	}
 	page.Columns = schema.ColumnsOf(fields)
-	records, err := r.records.List(c.ctx(), c.tx, page)
-	if err != nil {
-		return err
-	}
-	return c.sendBuilt(http.StatusOK, func(b []byte) []byte {
-		b = slices.Grow(b, 64*len(fields)*len(records))
+	return c.sendBuilt(http.StatusOK, func(b []byte) ([]byte, error) {
 		b = append(b, `{"`+r.Plural()+`":[`...)
-		for i, rec := range records {
-			if i > 0 {
+		count, last := 0, ""
+		err := r.records.Browse(c.ctx(), page, func(rec *T) {
+			if count > 0 {
 				b = append(b, ',')
 			}
+			// Left to append, a page of megabytes would be copied thirty times.
+			if cap(b)-len(b) < len(b)/8 {
+				b = slices.Grow(b, len(b))
+			}
 			b = r.Render(b, view, rec, fields)
-		}
+			count, last = count+1, r.Record(rec).UUID
+		})
 		b = append(b, ']')
-		if len(records) == page.Limit {
+		if count == page.Limit {
 			b = append(b, `,"next":`...)
-			b = schema.AppendText(b, c.nextPage(page.Limit, r.Record(records[len(records)-1]).UUID))
+			b = schema.AppendText(b, c.nextPage(page.Limit, last))
 		}
-		return append(b, '}')
+		return append(b, '}'), err
 	})
 }
 

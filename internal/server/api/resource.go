@@ -16,6 +16,7 @@ type reader[T any] interface {
 	Get(ctx context.Context, in fleet.Tx, ident string) (*T, error)
 	First(ctx context.Context, in fleet.Tx, where ...schema.Match) (*T, error)
 	List(ctx context.Context, in fleet.Tx, page schema.Page) ([]*T, error)
+	Browse(ctx context.Context, page schema.Page, visit func(*T)) error
 	NotFound(ident string) error
 }
 
@@ -197,7 +198,7 @@ func (r *resource[T]) answer(c *call, status int, rec *T, q *schema.Params) erro
 	if err != nil {
 		return err
 	}
-	return c.sendBuilt(status, func(b []byte) []byte { return r.Render(b, view, rec, fields) })
+	return c.sendBuilt(status, func(b []byte) ([]byte, error) { return r.Render(b, view, rec, fields), nil })
 }
 
 func (r *resource[T]) show(c *call, rec *T) error {
