@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/ingot-metal/ingot/internal/boot/media"
-	"github.com/ingot-metal/ingot/internal/control/neutron"
 	"github.com/ingot-metal/ingot/internal/control/machine"
+	"github.com/ingot-metal/ingot/internal/control/neutron"
 	"github.com/ingot-metal/ingot/internal/driver"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/firstboot"
