@@ -20,6 +20,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/proto"
 	"github.com/ingot-metal/ingot/internal/agent/ramdisk"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 const (
@@ -36,10 +37,7 @@ type guest struct {
 }
 
 func freeAddress(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	return l.Addr().String()
+	return fmt.Sprint("127.0.0.1:", porttest.Free(t))
 }
 
 func newGuest(t *testing.T) *guest {

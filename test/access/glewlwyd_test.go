@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/ingot-metal/ingot/internal/model"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 const clientSecret = "canary-client"
@@ -66,10 +67,7 @@ func visit(t *testing.T, browser *http.Client, method, address, body string) (st
 }
 
 func startProvider(t *testing.T) *provider {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	address := listener.Addr().(*net.TCPAddr)
-	check(t, listener.Close())
+	address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: porttest.Free(t)}
 	p := &provider{t: t, admin: newBrowser()}
 	p.meddle.Store(&meddler{})
 	front := httptest.NewServer(p.proxy(&url.URL{Scheme: "http", Host: address.String()}))

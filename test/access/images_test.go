@@ -2,7 +2,6 @@ package access
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/control/images/imagetest"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 const imagesPath = "/ingot/v1/images"
@@ -60,7 +60,7 @@ func TestAnImageIsItsProjects(t *testing.T) {
 
 func TestADeployTakesOnlyAnImageThatTheCallerSees(t *testing.T) {
 	t.Parallel()
-	s := newSiteWith(t, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", unusedPort(t), unusedPort(t)))
+	s := newSiteWith(t, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", porttest.Free(t), porttest.Free(t)))
 	disktest.Must(t, os.MkdirAll(filepath.Join(s.Dir, "ramdisk"), 0o700))
 	for _, name := range []string{"ingot.kernel", "ingot.initramfs"} {
 		disktest.Must(t, os.WriteFile(filepath.Join(s.Dir, "ramdisk", name), []byte(name), 0o600))
@@ -89,11 +89,4 @@ func TestADeployTakesOnlyAnImageThatTheCallerSees(t *testing.T) {
 	}
 	try(http.StatusAccepted, "member", deploy, theirs)
 	s.expect(http.StatusConflict, "admin@other", "DELETE", imagesPath+"/"+theirs, "", "in use by a node of another project")
-}
-
-func unusedPort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	disktest.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -25,6 +24,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/control/fleet"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 const mac = "52:54:00:00:00:01"
@@ -36,21 +36,14 @@ type booter struct {
 	files string
 }
 
-func (s *site) freePort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func (s *site) booter(dir, host string) booter {
 	s.must(os.MkdirAll(filepath.Join(dir, "ramdisk"), 0o700))
 	for _, name := range []string{"ingot.kernel", "ingot.initramfs"} {
 		s.must(os.WriteFile(filepath.Join(dir, "ramdisk", name), []byte(name+" of "+host), 0o600))
 	}
-	port := s.freePort()
+	port := porttest.Free(s.T)
 	return booter{
-		s.startIn(dir, host, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", port, s.freePort())),
+		s.startIn(dir, host, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", port, porttest.Free(s.T))),
 		fmt.Sprintf("http://127.0.0.1:%d/%s/%s/", port, media.MachinesDir, strings.ReplaceAll(mac, ":", "-")),
 	}
 }

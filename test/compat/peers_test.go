@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 // peer prepares one of the scripts that run the real Ironic's programs.
@@ -67,17 +69,12 @@ func startIronic(t *testing.T) endpoint { return startIronicWith(t, "") }
 func startIronicWith(t *testing.T, conf string) endpoint {
 	t.Helper()
 	installPeers(t)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	port, dir := listener.Addr().(*net.TCPAddr).Port, t.TempDir()
+	port, dir := porttest.Free(t), t.TempDir()
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	_ = listener.Close()
 	ironic := peer(t, "ironic", strconv.Itoa(port), dir)
 	ironic.Env = append(os.Environ(), "IRONIC_EXTRA_CONF="+conf)
 	ironic.Stdout, ironic.Stderr = log, log
@@ -89,7 +86,7 @@ func startIronicWith(t *testing.T, conf string) endpoint {
 	// On a connection that is kept, each of Ironic's replies stalls for 40 ms.
 	e := endpoint{t, fmt.Sprint("http://127.0.0.1:", port), &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", listener.Addr().String()); err == nil {
+		if conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			_ = conn.Close()
 			if strings.Contains(e.send(1, "GET /v1/drivers", "").body, "fake-hardware") {
 				return e

@@ -10,8 +10,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -26,6 +24,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/cli"
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/server"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 var full = flag.Bool("full", false, "use 200 BMCs for the intake and 1,000 nodes for the rollout, and kill at every point")
@@ -101,7 +100,7 @@ type site struct {
 
 func newSite(t *testing.T, conf string) *site {
 	t.Helper()
-	s := &site{T: t, home: t.TempDir(), address: fmt.Sprint("127.0.0.1:", freePort(t)), bootPort: freePort(t), bmcPort: freePort(t)}
+	s := &site{T: t, home: t.TempDir(), address: fmt.Sprint("127.0.0.1:", porttest.Free(t)), bootPort: porttest.Free(t), bmcPort: porttest.Free(t)}
 	s.api = client.New("http://" + s.address)
 	s.must(os.MkdirAll(filepath.Join(s.home, "data", "ramdisk"), 0o700))
 	s.write("data/ramdisk/ingot.kernel", "kernel")
@@ -117,24 +116,6 @@ func newSite(t *testing.T, conf string) *site {
 	})
 	s.start()
 	return s
-}
-
-var portsInUse sync.Map
-
-// freePort finds one that is free on every address, below those that the kernel hands out by itself.
-func freePort(t *testing.T) int {
-	t.Helper()
-	for range 100 {
-		port := 12000 + rand.IntN(8000)
-		if _, taken := portsInUse.LoadOrStore(port, true); taken {
-			continue
-		}
-		if listener, err := net.Listen("tcp", fmt.Sprint(":", port)); err == nil && listener.Close() == nil {
-			return port
-		}
-	}
-	t.Fatal("no port is free")
-	return 0
 }
 
 func (s *site) start() {

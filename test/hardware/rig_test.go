@@ -8,8 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,6 +21,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/server"
 	"github.com/ingot-metal/ingot/internal/server/servertest"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 // quick makes the server look again soon; no time limit is shortened.
@@ -85,7 +84,7 @@ type rig struct {
 // newRig starts a server. conf is added to its ironic.conf.
 func newRig(t *testing.T, conf string) *rig {
 	t.Helper()
-	r := &rig{t: t, dir: t.TempDir(), conf: fmt.Sprintf(quick, freePort(t)) + conf}
+	r := &rig{t: t, dir: t.TempDir(), conf: fmt.Sprintf(quick, porttest.Free(t)) + conf}
 	must(t, os.Mkdir(filepath.Join(r.dir, "ramdisk"), 0o700))
 	for _, name := range []string{"ingot.kernel", "ingot.initramfs"} {
 		must(t, os.WriteFile(filepath.Join(r.dir, "ramdisk", name), []byte(name), 0o600))
@@ -97,21 +96,6 @@ func newRig(t *testing.T, conf string) *rig {
 	r.start()
 	t.Cleanup(r.tasks.Wait)
 	return r
-}
-
-// freePort finds a port for the files that BMCs are told of, whose URLs must
-// outlast a restart. It is below those that the kernel hands out by itself.
-func freePort(t *testing.T) int {
-	t.Helper()
-	for range 100 {
-		port := 20000 + rand.IntN(12000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			must(t, listener.Close())
-			return port
-		}
-	}
-	t.Fatal("no port is free")
-	return 0
 }
 
 func (r *rig) start() {

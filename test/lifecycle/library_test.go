@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -28,18 +27,12 @@ import (
 	"github.com/ingot-metal/ingot/internal/control/images/imagetest"
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
-
-func unusedPort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
 
 // newLibrary starts a server that has the image debian13, and returns its file too.
 func newLibrary(t *testing.T) (w *world, file string) {
-	w = newWorld(t, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", unusedPort(t), unusedPort(t)))
+	w = newWorld(t, fmt.Sprintf("[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", porttest.Free(t), porttest.Free(t)))
 	file = imagetest.Convert(t, imagetest.Raw(t, imagetest.Debian(t), true), "-O", "qcow2")
 	w.ingot(0, "image add debian13 "+file, "debian13: added; qcow2", "BIOS, x86_64 UEFI with Secure Boot")
 	return w, file

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/server"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 // asServer makes the test program run `ingot serve`, which spares the short
@@ -73,24 +72,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// freePort stays below the ports that the kernel hands out, one of which a
-// connection could take while its server is down.
-func freePort(t *testing.T) int {
-	for range 100 {
-		port := 20000 + rand.IntN(10000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			must(t, listener.Close())
-			return port
-		}
-	}
-	t.Fatal("there is no free port")
-	return 0
-}
-
 func newProcess(t *testing.T, name, conf string) *process {
 	home := t.TempDir()
 	p := &process{
-		t: t, name: name, address: fmt.Sprint("127.0.0.1:", freePort(t)),
+		t: t, name: name, address: fmt.Sprint("127.0.0.1:", porttest.Free(t)),
 		dir: filepath.Join(home, "data"), log: filepath.Join(home, "log"), conf: filepath.Join(home, "ironic.conf"),
 	}
 	p.api = client.New("http://" + p.address)

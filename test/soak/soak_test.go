@@ -19,6 +19,7 @@ import (
 
 	"github.com/ingot-metal/ingot/internal/client"
 	"github.com/ingot-metal/ingot/internal/store/storetest"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 var (
@@ -127,7 +128,7 @@ deploy_delay = 0.1,0.4
 lease_time = %v
 reset_pause = 0.2
 power_poll_interval = 0.2
-`, database, images, freePort(s.T), freePort(s.T), lease.Seconds()))
+`, database, images, porttest.Free(s.T), porttest.Free(s.T), lease.Seconds()))
 		p.prepare = func(c *exec.Cmd) { c.Path, c.Env = program, []string{} }
 		must(s.T, os.WriteFile(filepath.Join(p.dir, "seal.key"), []byte(strings.Repeat("ab", 32)), 0o600))
 		p.launch()

@@ -10,7 +10,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -27,6 +26,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/server/servertest"
 	"github.com/ingot-metal/ingot/internal/store"
 	"github.com/ingot-metal/ingot/internal/store/storetest"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 var update = flag.Bool("update", false, "make the fixture of the present schema")
@@ -205,14 +205,7 @@ type site struct {
 }
 
 func start(t *testing.T, dir, database string) site {
-	var ports [2]int
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-		must(t, listener.Close())
-	}
-	conf := fmt.Sprintf("[DEFAULT]\nhost = fixture\n[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", ports[0], ports[1])
+	conf := fmt.Sprintf("[DEFAULT]\nhost = fixture\n[netboot]\nboot_address = 127.0.0.1\ntftp_port = 0\nhttp_port = %d\nagent_port = %d\n", porttest.Free(t), porttest.Free(t))
 	if database != "" {
 		conf += "[database]\nconnection = " + database + "\n"
 	}
