@@ -35,8 +35,8 @@ func (ix *Index) Racks(ctx context.Context, scope Scope, offset, limit int) (pag
 	err = ix.consult(ctx, func(cards []*card) {
 		byRack := map[string][]*card{}
 		for _, c := range cards {
-			if c.rack != "" && scope.Includes(c.owner, c.lessee) {
-				byRack[c.rack] = append(byRack[c.rack], c)
+			if c.rack() != "" && c.within(scope) {
+				byRack[c.rack()] = append(byRack[c.rack()], c)
 			}
 		}
 		keys := map[string]string{}
@@ -51,7 +51,7 @@ func (ix *Index) Racks(ctx context.Context, scope Scope, offset, limit int) (pag
 			inside = inside[:min(len(inside), maxInRack)]
 			slices.SortStableFunc(inside, func(a, b *card) int { return cmp.Compare(sortKey(b.position), sortKey(a.position)) })
 			for _, c := range inside {
-				rack.Nodes = append(rack.Nodes, Place{c.uuid, c.name, c.position, c.state, c.in[0]})
+				rack.Nodes = append(rack.Nodes, Place{c.uuid, c.name, c.position, c.state(), c.in[0]})
 			}
 			page = append(page, rack)
 		}

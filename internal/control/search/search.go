@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
@@ -38,13 +39,25 @@ func Groups() []Group {
 type card struct {
 	uuid string
 	// key sorts the cards, and text is all that is searched, in lower case.
-	key, text                      string
-	owner, lessee                  string
-	name, instance, rack, position string
-	state                          lifecycle.State
-	changed                        int64
-	in                             [groupCount]bool
-	gone                           bool
+	key, text                string
+	name, instance, position string
+	common                   unique.Handle[common]
+	changed                  int64
+	in                       [groupCount]bool
+	gone                     bool
+}
+
+// common is what many cards have alike, and so is kept once.
+type common struct {
+	owner, lessee, rack string
+	state               lifecycle.State
+}
+
+func (c *card) rack() string           { return c.common.Value().rack }
+func (c *card) state() lifecycle.State { return c.common.Value().state }
+
+func (c *card) within(scope Scope) bool {
+	return scope.Includes(c.common.Value().owner, c.common.Value().lessee)
 }
 
 var cardColumns = strings.Fields(`created_at fault_at extra alerts name description resource_class owner lessee shard conductor_group instance_uuid instance_name
@@ -54,9 +67,9 @@ func newCard(n *model.Node) *card {
 	// A node that could not be verified goes back to enroll.
 	failed := n.State.Failed() || (n.State == lifecycle.Enroll && n.LastError != "")
 	return &card{
-		uuid: n.UUID, key: sortKey(n.Name), text: strings.ToLower(strings.Join(valuesOf(n), between)), owner: n.Owner, lessee: n.Lessee,
-		name: n.Name, instance: n.InstanceUUID, rack: model.Shorten(n.Rack(), 200), position: model.Shorten(n.Extra.Text("position"), 40),
-		state: n.State, changed: changedAt(n).UnixMicro(),
+		uuid: n.UUID, key: sortKey(n.Name), text: strings.ToLower(strings.Join(valuesOf(n), between)),
+		name: n.Name, instance: n.InstanceUUID, position: model.Shorten(n.Extra.Text("position"), 40),
+		common: unique.Make(common{n.Owner, n.Lessee, model.Shorten(n.Rack(), 200), n.State}), changed: changedAt(n).UnixMicro(),
 		in: [groupCount]bool{
 			failed || n.State.Held() || n.Fault != "" || n.Health == "Critical" || n.CriticalAlert() != "", n.State.Passing() && !n.State.Held(),
 			n.Maintenance, n.Retired, n.PowerState == model.PowerOn, n.PowerState == model.PowerOff,
@@ -124,11 +137,11 @@ func (ix *Index) Summary(ctx context.Context, scope Scope) (Summary, error) {
 	var groups [groupCount]int
 	err := ix.consult(ctx, func(cards []*card) {
 		for _, c := range cards {
-			if !scope.Includes(c.owner, c.lessee) {
+			if !c.within(scope) {
 				continue
 			}
 			sum.Total++
-			sum.States[c.state]++
+			sum.States[c.state()]++
 			for i, in := range c.in {
 				if in {
 					groups[i]++
@@ -222,14 +235,14 @@ func (f *Found) sift(cards []*card, s Query, terms []term) (matching []*card) {
 	f.Groups, f.States = map[Group]int{}, map[lifecycle.State]int{}
 	inAny := 0
 	for _, c := range cards {
-		if !s.Scope.Includes(c.owner, c.lessee) || (s.Among != nil && !s.Among[c.uuid]) || !c.matches(terms) {
+		if !c.within(s.Scope) || (s.Among != nil && !s.Among[c.uuid]) || !c.matches(terms) {
 			continue
 		}
 		fitsGroup := group < 0 || c.in[group]
 		if fitsGroup {
-			f.States[c.state]++
+			f.States[c.state()]++
 		}
-		if s.States != nil && !slices.Contains(s.States, c.state) {
+		if s.States != nil && !slices.Contains(s.States, c.state()) {
 			continue
 		}
 		inAny++

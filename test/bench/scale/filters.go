@@ -95,7 +95,10 @@ func multiply(ctx context.Context, dir string, size int) error {
 	_, err = db.ExecContext(ctx, fmt.Sprintf(`WITH RECURSIVE numbers (i) AS (SELECT CAST(2 AS BIGINT) UNION ALL SELECT i + 1 FROM numbers WHERE i < %d)
 		INSERT INTO nodes (%s) SELECT %s FROM numbers, (SELECT * FROM nodes LIMIT 1) model`, size, strings.Join(columns, ", "), strings.Join(selected, ", ")))
 	if err == nil && postgresURL != "" {
-		_, err = db.ExecContext(ctx, "ANALYZE") // As its autovacuum would, a minute later.
+		// PostgreSQL would do both by itself a minute later, in the midst of the timing.
+		if _, err = db.ExecContext(ctx, "VACUUM ANALYZE"); err == nil {
+			_, err = db.ExecContext(ctx, "CHECKPOINT")
+		}
 	}
 	return err
 }
@@ -171,8 +174,11 @@ func compareFilters(ctx context.Context) error {
 		// The pages' search is what a server needs memory for.
 		began := time.Now()
 		missed = append(missed, s.awaitAll(ctx, "", *large))
+		first := time.Since(began)
+		// With several servers the next one reads every node again, as changes may have been missed meanwhile.
+		missed = append(missed, s.awaitAll(ctx, "", *large))
 		_, peak := s.kill()
-		fmt.Fprintf(w, "server %d\t%d MiB at the peak, after a first search of %.1f s\n", i, peak, time.Since(began).Seconds())
+		fmt.Fprintf(w, "server %d\t%d MiB at the peak, after a first search of %.1f s\n", i, peak, first.Seconds())
 		if peak >= 1024 {
 			missed = append(missed, fmt.Errorf("server %d took 1 GiB or more", i))
 		}

@@ -35,6 +35,7 @@ func fillPast(ctx context.Context, dir string, nodes int) error {
 	const newUUID = `'00000000-0000-4000-9000-' || (100000000000 + d * 1000000 + nodes.id)`
 	statements := []string{
 		"DELETE FROM audit", "DELETE FROM history", "DELETE FROM recordings",
+		"UPDATE nodes SET instance_uuid = NULL", // Otherwise they cannot be deleted.
 		daily(365, `INSERT INTO audit (uuid, created_at, user_name, action, node_uuid, node_name, changes)
 			SELECT `+newUUID+`, {at}, CASE WHEN d < 2 THEN 'former' ELSE 'nova' END, 'PATCH /v1/nodes/' || uuid, uuid, name,
 			'[{"verb":"changed","kind":"node","fields":[{"field":"instance_name","from":"web-1","to":"web-2"}]}]'`),
