@@ -33,7 +33,6 @@ type Index struct {
 	idle    *time.Timer
 	// loaded is zero if the cards cannot be trusted.
 	loaded time.Time
-	byUUID map[string]*card
 	byName []*card
 }
 
@@ -68,11 +67,11 @@ func (ix *Index) drop() {
 	if ix.changes != nil {
 		ix.changes.Close()
 	}
-	ix.changes, ix.loaded, ix.byUUID, ix.byName = nil, time.Time{}, nil, nil
+	ix.changes, ix.loaded, ix.byName = nil, time.Time{}, nil
 }
 
 func (ix *Index) load(reader store.Reader) error {
-	ix.byUUID, ix.byName = make(map[string]*card, len(ix.byName)), nil
+	ix.byName = nil
 	for last := (model.Record{}); ; {
 		nodes, err := store.Nodes.List(reader, store.Query{Where: []store.Cond{store.Newer(last)}, Columns: cardColumns, Limit: indexPage})
 		if err != nil {
@@ -81,8 +80,7 @@ func (ix *Index) load(reader store.Reader) error {
 			break
 		}
 		for _, n := range nodes {
-			c := newCard(n)
-			ix.byUUID[c.uuid], ix.byName, last = c, append(ix.byName, c), n.Record
+			ix.byName, last = append(ix.byName, newCard(n)), n.Record
 		}
 	}
 	slices.SortFunc(ix.byName, compareCards)
@@ -91,6 +89,9 @@ func (ix *Index) load(reader store.Reader) error {
 }
 
 func (ix *Index) update(reader store.Reader, changes []*store.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
 	stale := map[string]bool{}
 	for _, c := range changes {
 		stale[c.Node] = true
@@ -102,30 +103,15 @@ func (ix *Index) update(reader store.Reader, changes []*store.Change) error {
 			return err
 		}
 		for _, n := range nodes {
-			if c, old := newCard(n), ix.byUUID[n.UUID]; old != nil && old.key == c.key {
-				*old = *c
-				delete(stale, n.UUID)
-			} else {
-				added = append(added, c)
-			}
+			added = append(added, newCard(n))
 		}
 	}
-	if len(stale) == 0 {
-		return nil
-	}
-	// What is still stale is new, renamed or deleted.
-	for id := range stale {
-		if old := ix.byUUID[id]; old != nil {
-			old.gone = true
-			delete(ix.byUUID, id)
-		}
-	}
-	kept := slices.DeleteFunc(ix.byName, func(c *card) bool { return c.gone })
+	kept := slices.DeleteFunc(ix.byName, func(c *card) bool { return stale[c.uuid] })
 	slices.SortFunc(added, compareCards)
 	ix.byName = make([]*card, 0, len(kept)+len(added))
 	for _, c := range added {
 		at, _ := slices.BinarySearchFunc(kept, c, compareCards)
-		ix.byUUID[c.uuid], ix.byName, kept = c, append(append(ix.byName, kept[:at]...), c), kept[at:]
+		ix.byName, kept = append(append(ix.byName, kept[:at]...), c), kept[at:]
 	}
 	ix.byName = append(ix.byName, kept...)
 	return nil

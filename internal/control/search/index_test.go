@@ -20,6 +20,14 @@ func TestNamesSortAsPeopleCount(t *testing.T) {
 	}
 }
 
+func TestACardIsFoundByTheStartOfItsInstance(t *testing.T) {
+	const instance = "0badcafe-0000-4000-8000-000000000001"
+	leased, free := newCard(&model.Node{InstanceUUID: instance}), newCard(&model.Node{})
+	if !leased.hasID(instance[:8]) || !leased.hasID(instance) || leased.hasID("0badcaff") || free.hasID("00000000") {
+		t.Error("the wrong cards match")
+	}
+}
+
 func TestAnIndexKeptByChangesEqualsANewOne(t *testing.T) {
 	db, err := store.Open(t.Context(), store.Options{Dir: t.TempDir()})
 	if err != nil {

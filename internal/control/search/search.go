@@ -8,6 +8,8 @@ import (
 	"time"
 	"unique"
 
+	"github.com/google/uuid"
+
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/model/lifecycle"
 	"github.com/ingot-metal/ingot/internal/store"
@@ -35,16 +37,16 @@ func Groups() []Group {
 	return []Group{NeedsAttention, Busy, InMaintenance, Retired, PoweredOn, PoweredOff}
 }
 
-// card is what the index knows of a node.
+// card is what the index knows of a node. There may be a million, so it is kept small.
 type card struct {
 	uuid string
 	// key sorts the cards, and text is all that is searched, in lower case.
-	key, text                string
-	name, instance, position string
-	common                   unique.Handle[common]
-	changed                  int64
-	in                       [groupCount]bool
-	gone                     bool
+	key, text      string
+	name, position string
+	instance       uuid.UUID
+	common         unique.Handle[common]
+	changed        int64
+	in             [groupCount]bool
 }
 
 // common is what many cards have alike, and so is kept once.
@@ -66,9 +68,10 @@ var cardColumns = strings.Fields(`created_at fault_at extra alerts name descript
 func newCard(n *model.Node) *card {
 	// A node that could not be verified goes back to enroll.
 	failed := n.State.Failed() || (n.State == lifecycle.Enroll && n.LastError != "")
+	instance, _ := uuid.Parse(n.InstanceUUID) // It is uuid.Nil if the node has none.
 	return &card{
 		uuid: n.UUID, key: sortKey(n.Name), text: strings.ToLower(strings.Join(valuesOf(n), between)),
-		name: n.Name, instance: n.InstanceUUID, position: model.Shorten(n.Extra.Text("position"), 40),
+		name: n.Name, instance: instance, position: model.Shorten(n.Extra.Text("position"), 40),
 		common: unique.Make(common{n.Owner, n.Lessee, model.Shorten(n.Rack(), 200), n.State}), changed: changedAt(n).UnixMicro(),
 		in: [groupCount]bool{
 			failed || n.State.Held() || n.Fault != "" || n.Health == "Critical" || n.CriticalAlert() != "", n.State.Passing() && !n.State.Held(),

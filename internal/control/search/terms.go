@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/ingot-metal/ingot/internal/model"
 	"github.com/ingot-metal/ingot/internal/store"
 )
@@ -68,12 +70,16 @@ func (c *card) matches(terms []term) bool {
 			}
 			text, _, _ = strings.Cut(text, between)
 		}
-		byID := t.maybeID && (strings.HasPrefix(c.uuid, t.word) || strings.HasPrefix(c.instance, t.word))
+		byID := t.maybeID && c.hasID(t.word)
 		if t.node != c.uuid && !byID && (text == "" || !strings.Contains(text, t.word)) {
 			return false
 		}
 	}
 	return true
+}
+
+func (c *card) hasID(start string) bool {
+	return strings.HasPrefix(c.uuid, start) || (c.instance != uuid.Nil && strings.HasPrefix(c.instance.String(), start))
 }
 
 // Match says where a node has a word of the search.
