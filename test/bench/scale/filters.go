@@ -106,28 +106,34 @@ func multiply(ctx context.Context, dir string, size int) error {
 // repeats is how often a request is timed. PostgreSQL may change to a plan for any value at the sixth use on a connection.
 const repeats = 21
 
-func medianTime(request func(turn int) error) (time.Duration, error) {
-	var took []time.Duration
+// medianTimes makes the requests in turns, so that all of them see the same machine.
+func medianTimes(requests ...func(turn int) error) (medians []time.Duration, _ error) {
+	took := make([][]time.Duration, len(requests))
 	for turn := range repeats {
-		began := time.Now()
-		if err := request(turn); err != nil {
-			return 0, err
+		for i, request := range requests {
+			began := time.Now()
+			if err := request(turn); err != nil {
+				return nil, err
+			}
+			took[i] = append(took[i], time.Since(began))
 		}
-		took = append(took, time.Since(began))
 	}
-	slices.Sort(took)
-	return took[repeats/2], nil
+	for _, times := range took {
+		slices.Sort(times)
+		medians = append(medians, times[repeats/2])
+	}
+	return medians, nil
 }
 
-// pageTime is the median time of a page of a hundred.
-func (s *server) pageTime(ctx context.Context, filter string) (time.Duration, error) {
-	return medianTime(func(int) error {
+// page returns a request for a page of a hundred.
+func (s *server) page(ctx context.Context, filter string) func(int) error {
+	return func(int) error {
 		var page struct{ Nodes []struct{} }
 		if err := s.Do(ctx, http.MethodGet, "/v1/nodes?limit=100&"+filter, nil, &page); err != nil || len(page.Nodes) != 100 {
 			return errors.Join(fmt.Errorf("%s gave %d nodes", filter, len(page.Nodes)), err)
 		}
 		return nil
-	})
+	}
 }
 
 // compareFilters runs -servers servers on a fleet of -large nodes.
@@ -152,10 +158,9 @@ func compareFilters(ctx context.Context) error {
 		defer s.kill()
 		running = append(running, s)
 	}
-	plain, err := running[0].pageTime(ctx, "")
-	missed := []error{err}
+	var missed []error
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "a page of 100 among %d\t%.2f ms\n", *large, plain.Seconds()*1e3)
+	fmt.Fprintf(w, "a page of 100 among %d\tms\tplain pages\n", *large)
 	pages := slices.Clone(filters)
 	for _, key := range orders {
 		for _, start := range []string{"sort_dir=asc", "sort_dir=desc"} {
@@ -163,9 +168,14 @@ func compareFilters(ctx context.Context) error {
 		}
 	}
 	for i, filter := range pages {
-		took, err := running[i%len(running)].pageTime(ctx, filter)
-		fmt.Fprintf(w, "%s\t%.1f times that\n", filter, float64(took)/float64(plain))
-		if missed = append(missed, err); took > dearest*plain {
+		s := running[i%len(running)]
+		times, err := medianTimes(s.page(ctx, ""), s.page(ctx, filter))
+		if err != nil {
+			return err
+		}
+		plain, took := times[0], times[1]
+		fmt.Fprintf(w, "%s\t%.2f\t%.1f\n", filter, took.Seconds()*1e3, float64(took)/float64(plain))
+		if took > dearest*plain {
 			missed = append(missed, fmt.Errorf("%s costs over %d plain pages", filter, dearest))
 		}
 	}

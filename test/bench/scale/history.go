@@ -78,7 +78,7 @@ func timePast(ctx context.Context, dir string, nodes, spare int) (times []time.D
 	}
 	defer s.kill()
 	for _, request := range pastRequests() {
-		took, err := medianTime(func(turn int) error {
+		took, err := medianTimes(func(turn int) error {
 			method, path, _ := strings.Cut(strings.NewReplacer("{node}", copyUUID(2+turn), "{spare}", copyUUID(spare+turn)).Replace(request), " ")
 			if method == http.MethodPatch {
 				return s.Do(ctx, method, path, []client.PatchOp{client.Set(nodes, "extra", "probe")}, nil)
@@ -88,7 +88,7 @@ func timePast(ctx context.Context, dir string, nodes, spare int) (times []time.D
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", request, err)
 		}
-		times = append(times, took)
+		times = append(times, took...)
 	}
 	return times, nil
 }
