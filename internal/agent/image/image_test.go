@@ -26,6 +26,7 @@ import (
 	"github.com/ingot-metal/ingot/internal/agent/disk"
 	dt "github.com/ingot-metal/ingot/internal/agent/disktest"
 	"github.com/ingot-metal/ingot/internal/agent/proto"
+	"github.com/ingot-metal/ingot/internal/sys/porttest"
 )
 
 const (
@@ -127,8 +128,7 @@ func TestFailuresLeaveTheDiskUntouchedOrUnbootable(t *testing.T) {
 		data[off] = b
 		return data
 	}
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := fmt.Sprint("http://127.0.0.1:", porttest.Free(t))
 	type args = proto.WriteImageArgs
 	from := func(h http.HandlerFunc) func(*args, *Writer) {
 		return func(a *args, _ *Writer) { a.Image.URLs = []string{serveWith(t, h)} }
@@ -146,7 +146,7 @@ func TestFailuresLeaveTheDiskUntouchedOrUnbootable(t *testing.T) {
 		{"not supported", raw, func(a *args, _ *Writer) { a.Image.HashAlgo, a.Image.HashValue = "crc32", "00" }},
 		{"no usable checksum", raw, func(a *args, _ *Writer) { a.Image.Checksum = serve(t, []byte(a.Image.Checksum+"  other.img")) }},
 		{"unreachable: HTTP 404", raw, from(http.NotFound)},
-		{"unreachable", raw, func(a *args, _ *Writer) { a.Image.URLs = []string{closed.URL + "/i?signature=hush"} }},
+		{"unreachable", raw, func(a *args, _ *Writer) { a.Image.URLs = []string{closed + "/i?signature=hush"} }},
 		{"not a valid http", raw, func(a *args, _ *Writer) { a.Image.URLs = []string{"file:///image?hush"} }},
 		{"malformed URL", raw, from(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/%zz?hush")

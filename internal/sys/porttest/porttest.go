@@ -1,4 +1,4 @@
-// Package porttest finds ports for servers that must be told theirs before they listen.
+// Package porttest finds ports for servers that must be told theirs before they listen, or on which none must listen.
 package porttest
 
 import (
