@@ -16,7 +16,7 @@ func Free(t testing.TB) int {
 	t.Helper()
 	var sockets net.ListenConfig
 	for range 100 {
-		port := lowest + rand.IntN(count)
+		port := lowest + rand.IntN(count) //nolint:gosec // A port is no secret.
 		claim, err := sockets.Listen(t.Context(), "unix", fmt.Sprint("@ingot-test-port-", port))
 		if err != nil {
 			continue
