@@ -74,6 +74,8 @@ type Store struct {
 	members membership
 	// scanTurns bounds the clients' lists that read a whole table.
 	scanTurns *semaphore.Weighted
+	// backgroundWrites counts those that wait or run.
+	backgroundWrites atomic.Int64
 	// writeFailure is set while the database fails to store what is written.
 	writeFailure atomic.Pointer[error]
 }
@@ -167,6 +169,10 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		if err := s.opts.BeforeWrite(); err != nil {
 			return fmt.Errorf("%w: %w", errCannotWrite, err)
 		}
+	}
+	if !isRequest(ctx) {
+		s.backgroundWrites.Add(1)
+		defer s.backgroundWrites.Add(-1)
 	}
 	tx := &Tx{Reader: Reader{store: s, locking: true}, audit: auditing{trail: TrailOf(ctx)}}
 	err := s.db.transact(ctx, func(run runner) (err error) {

@@ -119,7 +119,7 @@ func (e *Engine) Start(tx *store.Tx, old, n *model.Node, op *model.Operation) er
 		tx.Note(n, "Asked for the steps "+model.Join(names))
 	}
 	current := e.term.Load()
-	runsHere := current != nil && current.hasRoom() && e.store.Roster().Mine(n)
+	runsHere := current != nil && e.hasRoom(current) && e.store.Roster().Mine(n)
 	if runsHere {
 		op.Owner = current.lease
 		op.Epoch = 1
@@ -201,10 +201,6 @@ func (e *Engine) spawn(current *term, n *model.Node, op *model.Operation) {
 		task := &Task{Node: n, committed: *n, Op: op, engine: e, term: current}
 		task.run(current.ctx)
 	})
-}
-
-func (t *term) hasRoom() bool {
-	return t.running.Load() < maxTasks && !t.isDraining() && !t.isCrowded()
 }
 
 func (t *term) isDraining() bool {

@@ -74,7 +74,7 @@ func (e *Engine) claimDue(ctx context.Context, current *term) (time.Duration, er
 	if room <= 0 {
 		return maxIdle / 10, nil
 	}
-	current.yieldToRequests(ctx)
+	e.giveWay(ctx, current)
 	now := model.Now()
 	due, err := e.store.Read(ctx).DueNodes(now, min(room, claimBatch))
 	if err != nil {

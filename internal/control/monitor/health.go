@@ -19,7 +19,7 @@ func (w *Watcher) readHealth(ctx context.Context, m *machine.Machine) error {
 	if err != nil || health == "" || health == m.Node.Health {
 		return ctx.Err()
 	}
-	return w.act(ctx, m.Node, func(tx *store.Tx, old, n *model.Node) error {
+	return w.act(store.Unasked(ctx, "health"), m.Node, func(tx *store.Tx, old, n *model.Node) error {
 		n.Health = health
 		if err := tx.Record(n, model.Event{Type: "monitoring", Text: "The hardware's health is " + health}); err != nil {
 			return err

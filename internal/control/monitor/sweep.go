@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -14,11 +15,15 @@ import (
 )
 
 const (
-	pageSize = 500
+	// pagePatience is how long a sweep may give way to requests, for each page of nodes.
+	pagePatience = 100 * time.Millisecond
 	// slow is how long a reading keeps its worker. After that it goes on by
 	// itself, so that dead BMCs cannot use up the workers.
 	slow = time.Second
 )
+
+// A reading asks a machine's BMC one thing, and records the answer.
+type reading func(context.Context, *machine.Machine) error
 
 // watched leaves out nodes whose BMC is unproven or in use by an operation,
 // and retired ones unless they still carry a workload.
@@ -29,47 +34,53 @@ func watched(n *model.Node) bool {
 // sweep returns a task that starts a visit to each watched node of this
 // server's share that meets cond. It passes over a node whose last visit has
 // not ended.
-func (w *Watcher) sweep(visit func(context.Context, *machine.Machine) error, cond store.Cond) func(context.Context) error {
+func (w *Watcher) sweep(cond store.Cond, readings ...reading) func(context.Context) error {
 	workers := semaphore.NewWeighted(int64(w.Config.Conductor.SyncWorkers))
 	var underWay sync.Map
-	start := func(ctx context.Context, n *model.Node) error {
-		if _, busy := underWay.Load(n.UUID); busy || !watched(n) {
-			return nil
-		}
-		if err := workers.Acquire(ctx, 1); err != nil {
-			return err
-		}
+	start := func(ctx context.Context, n *model.Node) {
 		underWay.Store(n.UUID, true)
 		w.visits.Go(func() {
 			defer underWay.Delete(n.UUID)
 			release := sync.OnceFunc(func() { workers.Release(1) })
 			defer release()
 			defer time.AfterFunc(slow, release).Stop()
-			err := w.survive(func() error {
-				m, err := w.Machines.Bind(ctx, n)
-				if err != nil {
-					return err
-				}
-				return w.survive(func() error { return visit(ctx, m) }, m.Target.Info.Secrets()...)
-			})
+			err := w.survive(func() error { return w.visit(ctx, n, readings, release) })
 			if err != nil && ctx.Err() == nil {
 				w.Log.Warn("cannot watch a node", "node", n.Label(), "error", err)
 			}
 		})
-		return nil
 	}
 	return func(ctx context.Context) error {
-		for query := (store.Query{Where: []store.Cond{cond, w.Store.Share()}, Limit: pageSize}); ; {
-			nodes, err := store.Nodes.List(w.Store.Read(ctx), query)
-			if err != nil || len(nodes) == 0 {
+		for nodes, err := range store.Nodes.Pages(w.Store.Read(ctx), cond, w.Store.Share()) {
+			if err != nil {
 				return err
 			}
-			query.Where = []store.Cond{cond, w.Store.Share(), store.Newer(nodes[len(nodes)-1].Record)}
+			patience := pagePatience
 			for _, n := range nodes {
-				if err := start(ctx, n); err != nil {
+				if _, busy := underWay.Load(n.UUID); busy || !watched(n) {
+					continue
+				}
+				if err := workers.Acquire(ctx, 1); err != nil {
 					return err
 				}
+				patience = w.Store.GiveWay(ctx, patience)
+				start(ctx, n)
 			}
 		}
+		return nil
 	}
+}
+
+// visit takes the readings in turn. Only the first keeps its worker, so the others do not slow the sweep.
+func (w *Watcher) visit(ctx context.Context, n *model.Node, readings []reading, releaseWorker func()) error {
+	m, err := w.Machines.Bind(ctx, n)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, read := range readings {
+		failures = append(failures, w.survive(func() error { return read(ctx, m) }, m.Target.Info.Secrets()...))
+		releaseWorker()
+	}
+	return errors.Join(failures...)
 }

@@ -61,18 +61,19 @@ func (w *Watcher) Run(ctx context.Context) {
 		})
 	}
 	inService := store.Flag("maintenance", false)
-	every(c.SyncInterval, "power sync", w.sweep(w.syncPower, inService))
+	synced := []reading{w.syncPower}
 	if c.HealthMonitoring {
-		every(c.SyncInterval, "health", w.sweep(w.readHealth, inService))
+		synced = append(synced, w.readHealth)
 	}
-	every(c.RecoveryInterval, "power recovery", w.sweep(w.recoverPower, store.Equal("fault", model.PowerFailure)))
+	every(c.SyncInterval, "power sync", w.sweep(inService, synced...))
+	every(c.RecoveryInterval, "power recovery", w.sweep(store.Equal("fault", model.PowerFailure), w.recoverPower))
 	if w.Config.SensorData.Enabled {
-		every(w.Config.SensorData.Interval, "sensors", w.sweep(w.readSensors, inService))
+		every(w.Config.SensorData.Interval, "sensors", w.sweep(inService, w.readSensors))
 		readLog := func(ctx context.Context, m *machine.Machine) error { return m.RefreshEventLog(ctx) }
-		every(w.Config.SensorData.Interval, "event logs", w.sweep(readLog, inService))
+		every(w.Config.SensorData.Interval, "event logs", w.sweep(inService, readLog))
 	}
 	// A sweep reads only the nodes whose facts are old, so a restart delays none by much.
-	every(w.Config.Ingot.FactsMaxAge/24, "facts", w.sweep(w.readFacts, store.All(inService, store.MayHaveProfile())))
+	every(w.Config.Ingot.FactsMaxAge/24, "facts", w.sweep(store.All(inService, store.MayHaveProfile()), w.readFacts))
 	if c.HistoryMaxEntries > 0 {
 		every(c.HistoryCleanup, "history", w.trimHistory)
 	}

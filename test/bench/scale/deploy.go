@@ -21,6 +21,8 @@ import (
 const (
 	image = "an image that no simulated agent writes"
 	story = "erase_devices_metadata, erase_devices, write_image, disk boot"
+	// heldGoal allows for the 3 s for which even an idle server talks to a BMC, and so locks its node, to start a machine.
+	heldGoal = 5 * time.Second
 )
 
 // deploy cleans all machines at once, and then deploys them all at once.
@@ -83,6 +85,9 @@ func deploy(ctx context.Context) error {
 		*machines, cleaning.Seconds(), deploying.Seconds(), latency, cpu.Seconds(), peak)
 	if latency.Reads >= 100*time.Millisecond || latency.Changes >= 250*time.Millisecond {
 		err = errors.Join(err, errors.New("the 99th percentile must be under 100 ms for reads, and 250 ms for changes"))
+	}
+	if latency.Held >= heldGoal {
+		err = errors.Join(err, fmt.Errorf("that of changes to a busy node must be under %s", heldGoal))
 	}
 	return errors.Join(err, checkMemory(peak))
 }
