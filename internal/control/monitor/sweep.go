@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	pageSize = 100
 	// pagePatience is how long a sweep may give way to requests, for each page of nodes.
 	pagePatience = 100 * time.Millisecond
 	// slow is how long a reading keeps its worker. After that it goes on by
@@ -51,10 +52,13 @@ func (w *Watcher) sweep(cond store.Cond, readings ...reading) func(context.Conte
 		})
 	}
 	return func(ctx context.Context) error {
-		for nodes, err := range store.Nodes.Pages(w.Store.Read(ctx), cond, w.Store.Share()) {
-			if err != nil {
+		for last := (model.Record{}); ; {
+			// The share is asked for each page, as servers may come and go during a sweep.
+			nodes, err := store.Nodes.List(w.Store.Read(ctx), store.Query{Where: []store.Cond{cond, w.Store.Share(), store.Newer(last)}, Limit: pageSize})
+			if err != nil || len(nodes) == 0 {
 				return err
 			}
+			last = nodes[len(nodes)-1].Record
 			patience := pagePatience
 			for _, n := range nodes {
 				if _, busy := underWay.Load(n.UUID); busy || !watched(n) {
@@ -67,7 +71,6 @@ func (w *Watcher) sweep(cond store.Cond, readings ...reading) func(context.Conte
 				start(ctx, n)
 			}
 		}
-		return nil
 	}
 }
 
