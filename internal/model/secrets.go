@@ -20,10 +20,23 @@ var secretWords = []string{
 	"opal_psid",
 }
 
+// beginsSecretWord marks the first two letters of each, so that one pass finds them in a long text.
+var beginsSecretWord = func() (pairs [256][256]bool) {
+	for _, word := range secretWords {
+		pairs[word[0]][word[1]] = true
+	}
+	return pairs
+}()
+
 // IsSecretKey reports whether a member of this name holds a secret.
 func IsSecretKey(key string) bool {
 	key = strings.ToLower(key)
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(key, word) })
+	for i := range len(key) - 1 {
+		if beginsSecretWord[key[i]][key[i+1]] && slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasPrefix(key[i:], word) }) {
+			return true
+		}
+	}
+	return false
 }
 
 const quotedMask = `"` + Masked + `"`
